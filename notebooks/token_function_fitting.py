@@ -198,7 +198,7 @@ show(
     caption="The ComFuncLearner's score less the Baseline's, paired by question and seed. Right of the line, training "
     "on the pair helped.",
     alt="Paired differences between the two trained arms, with intervals, on four test sets.",
-    runs=runs_of(arm for contest in contests for arm in contest),
+    runs=runs_of(*contests),
 )
 
 # %% [markdown]

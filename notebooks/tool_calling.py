@@ -148,7 +148,7 @@ show(
     caption="The ComFuncLearner's score less the Baseline's, paired by request and seed. Right of the line, mixed "
     "training helped.",
     alt="Paired differences between the two trained arms, with intervals, on each test set.",
-    runs=runs_of(arm for contest in contests for arm in contest),
+    runs=runs_of(*contests),
 )
 
 # %% [markdown]

@@ -160,14 +160,14 @@ if moved:
         caption="The Baseline's lead over the untrained model, paired by sentence and seed. Where it is near zero, the "
         "Baseline's score is the work of pretraining and of the examples in the prompt.",
         alt="Paired differences in chrF between the Baseline and the untrained model, with intervals, on four tasks.",
-        runs=runs_of(arm for pair in moved for arm in pair),
+        runs=runs_of(*moved),
     )
 show(
     dots(frames.gain_rows(contests, "chrf", groups), "gain in chrF", rule=0, columns=2),
     caption=f"The ComFuncLearner's lead over the Baseline, paired by sentence and seed. It trained on {plain(seen)}; "
     f"{plain(unseen)} is new to both arms.",
     alt="Paired differences in chrF between the two trained arms, with intervals, on four tasks.",
-    runs=runs_of(arm for contest in contests for arm in contest),
+    runs=runs_of(*contests),
 )
 
 # %% [markdown]

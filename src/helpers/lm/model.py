@@ -13,7 +13,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 from transformers.utils import logging
 
 from helpers.errors import UserError
-from helpers.lm import hardware, llama
+from helpers.lm import gpt2, hardware, llama
 from helpers.lm.attention import TreeAttention, packed_attention
 from helpers.lm.hub import billions, explained
 from helpers.lm.modules import LARGE, Wanted, checkpoint_if_large, round_weights, swap_linear_layers, wanted
@@ -161,5 +161,6 @@ def load_model(
     swap_linear_layers(model.eval().requires_grad_(False), packed)
     if packed:
         llama.swap_layers(model)
+        gpt2.swap_layers(model)
     checkpoint_if_large(model)
     return LanguageModel(name, model, tokens, packed, hardware.token_budget(target))

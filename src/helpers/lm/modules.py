@@ -82,18 +82,6 @@ class PrepackedConv1D(Prepacked, Conv1D):
     """GPT-2's linear layer, whose weight is transposed."""
 
 
-class GeluMLP(nn.Module):
-    """GPT-2's, which otherwise spells its activation out in eight passes over memory."""
-
-    c_fc: nn.Module
-    c_proj: nn.Module
-
-    def forward(self, x: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or not isinstance(self.c_fc, Prepacked):
-            return self.c_proj(F.gelu(self.c_fc(x), approximate="tanh"))
-        return self.c_proj(self.c_fc.fused(x, "gelu", "tanh"))
-
-
 def become(module: Any, kind: type[nn.Module]) -> None:
     """Give a module another class's behaviour."""
     module.__class__ = kind
@@ -119,9 +107,6 @@ def round_weights(model: Any, dtype: torch.dtype) -> None:
 def swap_linear_layers(model: Any, packed: bool) -> None:
     """In place, in a frozen model."""
     become(model.get_output_embeddings(), Head)
-    if model.config.model_type == "gpt2" and model.config.activation_function == "gelu_new":
-        for layer in model.transformer.h:
-            become(layer.mlp, GeluMLP)
     if packed and model.num_parameters() <= LARGE and model.dtype == torch.bfloat16 and hardware.has_cpu_bf16():
         for module in model.modules():
             if type(module) in (nn.Linear, Conv1D) and module.weight.is_cpu:

@@ -118,5 +118,5 @@ def main_contests(arms: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
     return found
 
 
-def runs_of(arms: Iterable[Arm]) -> list[Any]:
-    return [run for arm in arms for run in arm.runs]
+def runs_of(*groups: Iterable[Arm]) -> list[Any]:
+    return [run for arms in groups for arm in arms for run in arm.runs]
