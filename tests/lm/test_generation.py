@@ -47,6 +47,44 @@ def test_a_shared_prefix_is_computed_once_and_stops_cut_the_text(tiny_model, dev
     assert sum(opening in tokens for tokens in seen) == 1
 
 
+@pytest.mark.parametrize("opening", ["", "shared by all: "])
+def test_right_guesses_save_steps_and_wrong_ones_change_nothing(tiny_model, device, opening, monkeypatch):
+    prompts, random = [opening + prompt for prompt in PROMPTS], np.random.default_rng(0)
+    lm, steps, written = load_model(tiny_model(), device=device, dtype="float32"), [], {}
+    lm.model.register_forward_pre_hook(lambda *_: steps.append(1))
+
+    def no_guesses(prompt, new, most):
+        written[prompt.tobytes()] = new
+        return new[-1:]
+
+    def some_right(prompt, new, most):
+        guesses = written[prompt.tobytes()][len(new) :][: min(most, random.integers(2, 7))]
+        return [new[-1], *(token if random.random() < 0.8 else token ^ 1 for token in guesses)]
+
+    counts = []
+    for draft in (no_guesses, some_right):
+        monkeypatch.setattr(generation, "draft", draft)
+        steps.clear()
+        assert generate(lm, prompts, max_new_tokens=20) == plain_greedy(tiny_model(), prompts, 20)
+        counts.append(len(steps))
+    assert counts[1] < 0.75 * counts[0]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "new", "most", "expected"),
+    [
+        ([1, 2, 3, 4], [9], 5, [9]),
+        ([1, 2, 3, 4], [2], 5, [2, 3]),
+        ([2, 7, 1, 2, 3, 4, 5], [1, 2], 5, [2, 3, 4]),
+        ([2, 7, 1, 2, 3, 4, 5], [1, 2], 1, [2, 3]),
+        ([1, 2, 3], [1], 0, [1]),
+        ([0xD800, 250_000], [0xD800], 5, [0xD800, 250_000]),
+    ],
+)
+def test_a_draft_continues_the_longest_earlier_match(prompt, new, most, expected):
+    assert generation.draft(np.array(prompt), new, most) == expected
+
+
 def test_bf16_mostly_agrees_with_fp32(tiny_model, device):
     prompts = ["shared " + prompt for prompt in PROMPTS]
     texts = generate(load_model(tiny_model(), device=device, dtype="bfloat16"), prompts, max_new_tokens=2)

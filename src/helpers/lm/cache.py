@@ -1,6 +1,7 @@
 """Keys and values kept for generation: those of the prompts' common prefix once, and the rest in a row per prompt."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from helpers.lm.attention import TreeAttention, rows
 from helpers.lm.model import LanguageModel
-from helpers.lm.packing import Ints, Pack, prefix_trees
+from helpers.lm.packing import Ints, Pack, common_prefix, prefix_trees
 
 
 @dataclass(frozen=True)
@@ -43,66 +44,86 @@ class Prefix:
 
 
 class Cache:
-    """A batch of prompts being continued. Their own tokens are right-aligned, so each step writes one column."""
+    """A batch of prompts being continued. Each has a row, in which a token's column is its place after the prefix."""
 
     def __init__(self, lm: LanguageModel, prefix: Prefix, prompts: list[Ints], new_tokens: int) -> None:
         self.lm, self.prefix, self.prompts = lm, prefix, prompts
-        self.positions = np.array([len(prompt) for prompt in prompts])
-        self.column = int(self.positions.max()) - prefix.length
-        shape, width = Shape.of(lm), self.column + new_tokens
-        starts = self.column - (self.positions - prefix.length)
-        self.bias = torch.where(lm.tensor(np.arange(width) >= starts[:, None]), 0.0, -torch.inf).to(lm.dtype)
+        self.lengths = np.array([len(prompt) for prompt in prompts]) - prefix.length
+        shape, self.width = Shape.of(lm), int(self.lengths.max()) + new_tokens
         self.layers = [
-            torch.zeros(2, len(prompts), shape.heads, width, shape.size, dtype=lm.dtype, device=lm.device)
+            torch.zeros(2, len(prompts), shape.heads, self.width, shape.size, dtype=lm.dtype, device=lm.device)
             for _ in range(shape.layers)
         ]
 
     def read(self, pack: Pack) -> list[int]:
         """Run a pack of the prompts, keep its keys and values, and return each member's first new token."""
         lm, known = self.lm, self.prefix.length
-        own = [path[known:] for path in pack.paths]
+        own = [path[known:] - known for path in pack.paths]
         row = lm.tensor(np.repeat(pack.members, [len(path) for path in own]))
-        column = lm.tensor(np.concatenate([np.arange(self.column - len(path), self.column) for path in own]))
-        source, tree = lm.tensor(np.concatenate(own) - known), TreeAttention(pack, lm.device, lm.dtype, known)
+        column = lm.tensor(np.concatenate([np.arange(len(path)) for path in own]))
+        source, tree = lm.tensor(np.concatenate(own)), TreeAttention(pack, lm.device, lm.dtype, known)
 
         def remember(layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-            kept = self.layers[layer].to(key.device)
-            kept[0, row, :, column], kept[1, row, :, column] = rows(key, source), rows(value, source)
-            self.layers[layer] = kept
+            self._write(layer, row, column, rows(key, source), rows(value, source))
             if known:
                 key, value = (torch.cat(parts) for parts in zip(self.prefix.layers[layer], (key, value), strict=True))
             return tree(layer, query, key, value, scale)
 
         rest = replace(pack, tokens=pack.tokens[known:], positions=pack.positions[known:])
-        return lm.logits(rest, np.array([path[-1] - known for path in own]), layout=remember).argmax(-1).tolist()
+        return lm.logits(rest, np.array([path[-1] for path in own]), layout=remember).argmax(-1).tolist()
 
-    def advance(self, tokens: list[int]) -> list[int]:
-        """Append one token to each row, and return the likeliest next ones."""
-        step = Pack([], [], np.array(tokens), self.positions)
-        logits = self.lm.logits(step, np.arange(len(tokens)), layout=self._attend)
-        self.column, self.positions = self.column + 1, self.positions + 1
-        return logits.argmax(-1).tolist()
+    def advance(self, drafts: list[list[int]]) -> list[list[int]]:
+        """Each row's next tokens, from one pass. A row's draft is its latest token and then guesses, or is empty.
+
+        A row gains one token, and one more for each guess that the model would itself have written.
+        """
+        lm, counts = self.lm, np.array([len(draft) for draft in drafts])
+        starts, offsets = counts.cumsum() - counts, np.arange(counts.max())
+        used, columns = offsets < counts[:, None], self.lengths[:, None] + offsets
+        row, column, filled = map(lm.tensor, (used.nonzero()[0], columns[used], np.flatnonzero(used)))
+        slots = lm.tensor(np.where(used, starts[:, None] + offsets, 0))
+        # Whole rows are read, and their ends masked: a slice would be copied, and be a new shape at each step.
+        bias = torch.where(lm.tensor(np.arange(self.width) <= columns[..., None]), 0.0, -torch.inf).to(lm.dtype)
+
+        def remember(layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+            self._write(layer, row, column, key, value)
+            return rows(self._attend(layer, rows(query, slots), bias.to(query.device), scale).flatten(0, 1), filled)
+
+        step = Pack([], [], np.fromiter(chain(*drafts), np.int64), columns[used] + self.prefix.length)
+        likeliest = lm.logits(step, np.arange(counts.sum()), layout=remember).argmax(-1).cpu().numpy()
+        gained = [
+            chosen[: 1 + common_prefix(np.array(draft[1:]), chosen)].tolist()
+            for draft, chosen in zip(drafts, np.split(likeliest, starts[1:]), strict=True)
+        ]
+        self.lengths += [len(tokens) for tokens in gained]  # the columns of wrong guesses get written again
+        return gained
 
     def keep(self, which: list[int]) -> None:
         """Drop the other rows."""
-        index = self.lm.tensor(np.array(which))
-        self.positions, self.bias = self.positions[which], self.bias[index]
+        index, self.lengths = self.lm.tensor(np.array(which)), self.lengths[which]
         for layer, kept in enumerate(self.layers):
             self.layers[layer] = kept.index_select(1, index.to(kept.device))
 
-    def _attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    def _write(self, layer: int, row: Tensor, column: Tensor, key: Tensor, value: Tensor) -> None:
+        kept = self.layers[layer] = self.layers[layer].to(key.device)
+        row, column = row.to(key.device), column.to(key.device)
+        kept[0, row, :, column], kept[1, row, :, column] = key, value
+
+    def _attend(self, layer: int, query: Tensor, bias: Tensor, scale: float) -> Tensor:
+        """`query` and the result are (rows, tokens, heads, size), and `bias` is (rows, tokens, columns)."""
         keys, values = self.layers[layer]
-        keys[:, :, self.column], values[:, :, self.column] = key, value
         batch, heads, width, size = keys.shape
-        grouped = query.reshape(batch, heads, -1, size)
-        # Whole rows are read, and the unwritten end masked: a slice would be copied, and be a new shape at each step.
-        scores = torch.add(self.bias.to(key.device)[:, None, None], grouped @ keys.mT, alpha=scale)
-        scores[..., self.column + 1 :] = -torch.inf
-        if not self.prefix.length:
-            return (scores.softmax(-1) @ values).view(query.shape)
-        # All rows meet the prefix in one product per head.
-        shared_keys, shared_values = self.prefix.layers[layer].transpose(1, 2)
-        shared = (grouped.transpose(0, 1).flatten(1, 2) @ shared_keys.mT).unflatten(1, (batch, -1)).transpose(0, 1)
-        weights = torch.cat([scores, shared * scale], -1).softmax(-1)
-        from_prefix = weights[..., width:].transpose(0, 1).flatten(1, 2) @ shared_values
-        return (weights[..., :width] @ values + from_prefix.unflatten(1, (batch, -1)).transpose(0, 1)).view(query.shape)
+        depth = query.shape[1]
+        grouped = query.transpose(1, 2).reshape(batch, heads, -1, size)
+        scores = torch.add(bias[:, None, None], (grouped @ keys.mT).unflatten(2, (-1, depth)), alpha=scale).flatten(
+            2, 3
+        )
+        if self.prefix.length:  # all rows meet it in one product per head
+            shared_keys, shared_values = self.prefix.layers[layer].transpose(1, 2)
+            shared = (grouped.transpose(0, 1).flatten(1, 2) @ shared_keys.mT).unflatten(1, (batch, -1)).transpose(0, 1)
+            weights = torch.cat([scores, shared * scale], -1).softmax(-1)
+            from_prefix = weights[..., width:].transpose(0, 1).flatten(1, 2) @ shared_values
+            output = weights[..., :width] @ values + from_prefix.unflatten(1, (batch, -1)).transpose(0, 1)
+        else:
+            output = scores.softmax(-1) @ values
+        return output.reshape(batch, -1, depth, size).transpose(1, 2)

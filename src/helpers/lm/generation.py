@@ -18,6 +18,9 @@ from helpers.lm.scoring import over_packs
 CACHE_BYTES_PER_TOKEN = 1 << 19
 """The key-value cache may take this much for each token of the model's budget: 1 GB on a CPU, 8 GB on a GPU."""
 MOST_ROWS = 256
+STEP_SHARE = 1 / 32
+"""Guesses may fill a step up to this share of the model's token budget. A smaller step is mostly overhead."""
+LONGEST_MATCH = 8
 
 Reader = Callable[[Ints, list[int]], tuple[str, bool]]
 """From a prompt and its new tokens to their text, and whether that is complete."""
@@ -66,27 +69,48 @@ def _packed(lm: LanguageModel, prompts: list[Ints], new_tokens: int, read: Reade
         most = min(max(room // (len(prompts[waiting[0]]) - prefix.length + new_tokens), 1), MOST_ROWS)
         count = -(-len(waiting) // -(-len(waiting) // most))  # batches of even size
         batch, waiting = waiting[:count], waiting[count:]
-        yield dict(zip(batch, _continue(Cache(lm, prefix, [prompts[i] for i in batch], new_tokens), read), strict=True))
+        texts = _continue(Cache(lm, prefix, [prompts[i] for i in batch], new_tokens), new_tokens, read)
+        yield dict(zip(batch, texts, strict=True))
 
 
-def _continue(cache: Cache, read: Reader) -> list[str]:
+def _continue(cache: Cache, new_tokens: int, read: Reader) -> list[str]:
     prompts, texts = cache.prompts, {}
     new: list[list[int]] = [[] for _ in prompts]
-    rows, latest = list(range(len(prompts))), over_packs(cache.lm, prompts, cache.read)
+    rows, gained = list(range(len(prompts))), [[token] for token in over_packs(cache.lm, prompts, cache.read)]
     while True:
-        for row, token in zip(rows, latest, strict=True):
-            if row not in texts:
-                new[row].append(token)
-                text, complete = read(prompts[row], new[row])
-                if complete:
-                    texts[row] = text
+        for row, tokens in zip(rows, gained, strict=True):
+            for token in tokens:
+                if row not in texts:
+                    new[row].append(token)
+                    text, complete = read(prompts[row], new[row])
+                    if complete:
+                        texts[row] = text
         going = [place for place, row in enumerate(rows) if row not in texts]
         if not going:
             return [texts[row] for row in range(len(prompts))]
-        if len(going) <= 0.8 * len(rows):  # dropping rows copies the cache, so wait until that pays
+        if len(going) <= 0.7 * len(rows):  # dropping rows copies the cache, so wait until that pays
             cache.keep(going)
-            rows, latest = [rows[place] for place in going], [latest[place] for place in going]
-        latest = cache.advance(latest)
+            rows = [rows[place] for place in going]
+        most = max(int(cache.lm.budget * STEP_SHARE) // len(rows) - 1, 0)
+        gained = cache.advance(
+            [
+                [] if row in texts else draft(prompts[row], new[row], min(most, new_tokens - len(new[row]) - 1))
+                for row in rows
+            ]
+        )
+
+
+def draft(prompt: Ints, new: list[int], most: int) -> list[int]:
+    """The latest token, and up to `most` guesses: what followed the text's ending where that first appeared.
+
+    A longer match is likelier to go on, so it earns as many guesses as it has tokens.
+    """
+    tokens = [*prompt.tolist(), *new] if most else []
+    text = "".join(map(chr, tokens))  # a character for each token, to search with `find`
+    for length in range(min(LONGEST_MATCH, len(tokens)), 0, -1):
+        if (start := text.find(text[-length:], 0, -1)) >= 0:
+            return [new[-1], *tokens[start + length : start + length + min(length, most)]]
+    return new[-1:]
 
 
 def _plain(lm: LanguageModel, prompts: list[Ints], new_tokens: int, read: Reader) -> Iterator[dict[int, str]]:
