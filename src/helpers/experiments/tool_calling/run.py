@@ -7,6 +7,7 @@ from helpers.experiments.base import Outcome
 from helpers.experiments.pretrained.answering import teach_and_test
 from helpers.experiments.tool_calling import calls, data
 from helpers.experiments.tool_calling.config import ToolCallingConfig
+from helpers.experiments.tool_calling.echoes import without_echoes
 from helpers.lm import hub
 
 
@@ -16,4 +17,7 @@ def prepare(config: ToolCallingConfig) -> None:
 
 
 def run(config: ToolCallingConfig, scratch: Path) -> Outcome:
-    return teach_and_test(config, data.task(config), partial(calls.mark, arguments=config.arguments), scratch)
+    task = data.task(config)
+    outcome = teach_and_test(config, task, partial(calls.mark, arguments=config.arguments), scratch)
+    outcome.tables = without_echoes(outcome.tables, task.items)
+    return outcome
