@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -93,6 +94,8 @@ def check_figures(page):
         alt = figure.locator(".figure-chart").get_attribute("aria-label")
         assert len(alt) > 20
         assert figure.locator("svg .role-mark > *").count(), f"nothing is drawn in: {alt}"
+        ticks = figure.locator("svg .role-axis-label text").all_text_contents()
+        assert [tick for tick in ticks if re.search(r"\de\+\d|NaN|undefined", tick)] == [], alt
         assert figure.locator("figcaption > p").text_content()
         assert "genbook run " in figure.locator("figcaption details").text_content()
         assert figure.locator("a.figure-data[href]").count()

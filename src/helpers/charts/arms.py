@@ -60,7 +60,7 @@ def curves(frame: pd.DataFrame, title: str, x_title: str, *, columns: int = 3) -
     legend = alt.Legend(title=None, orient="top", columns=3, labelLimit=200, symbolType="stroke", symbolSize=500)
     colour = alt.Scale(domain=domain, range=[colours[arm] for arm in lines["arm"]])
     dash = alt.Scale(domain=domain, range=[dashes[turn % 4] for turn in lines.groupby("arm").cumcount()])
-    ticks = alt.Axis(values=sorted(frame["x"].unique().tolist()), format="~g", grid=False)
+    ticks = alt.Axis(values=sorted(frame["x"].unique().tolist()), format=".6~g", grid=False)
     base = alt.Chart().encode(x=alt.X("x:Q", title=x_title, axis=ticks, scale=alt.Scale(nice=False, zero=False)))
     y = {"title": title, "axis": alt.Axis(tickCount=4)}
     filled = base.encode(fill=alt.Fill("arm:N", scale=_scale(colours), legend=None), detail="label:N")
