@@ -8,11 +8,13 @@ import pytest
 import sacrebleu
 
 from helpers.errors import UserError
+from helpers.experiments.pretrained.echoes import repeats
 from helpers.experiments.pretrained.task import text_of
 from helpers.experiments.translation import corpus, data
 from helpers.experiments.translation.config import TranslationConfig
 from helpers.experiments.translation.switching import Aligner, switch
-from helpers.runs import expand, obtain
+from helpers.publish.chapters import load
+from helpers.runs import expand, missing, obtain
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +149,16 @@ def test_a_model_that_copies_scores_as_copying_and_leaves_no_text_in_the_store(
     assert outputs[measures].equals(run.table("references")[measures])
     assert set(outputs["output"]) == {""}
     assert "tok:intl" in run.manifest["provenance"]["signatures"]["bleu"]
+
+
+def test_the_published_runs_repeat_no_test_sentence(real_data):
+    configs = load("translation").plan()
+    assert missing(configs) == []
+    items = data.task(configs[0]).items
+    for run in obtain(configs):
+        rows = run.table("outputs").merge(items, on=["set", "item"])
+        assert len(rows) == len(run.table("outputs"))
+        assert not any(repeats(row.output, text) for row in rows.itertuples() for text in (row.source, row.answer))
 
 
 def test_wmt14_gives_enough_mixed_sentences_and_sound_links(real_data):
