@@ -18,6 +18,7 @@ parts:
       - file: notebooks/icl_function_fitting
       - file: notebooks/icl_limits
       - file: notebooks/token_function_fitting
+      - file: notebooks/tool_calling
       - file: notebooks/translation
   - caption: Together
     numbered: 1

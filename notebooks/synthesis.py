@@ -182,9 +182,10 @@ pd.concat(tables).rename_axis([None, None]) if tables else None
 #
 # [The tool-calling study](tool_calling.ipynb) scores its two headline arms along training, on single-API and multi-API
 # requests from three sources. The in-domain set is the training source's single-API requests. Those runs take hours, so
-# this section only reads those that are stored.
+# this section reads only those that are stored.
 
 # %%
+from helpers.experiments.pretrained.arms import NAMES
 from helpers.experiments.tool_calling.config import ToolCallingConfig
 from helpers.runs import missing, stored_runs
 
@@ -194,19 +195,25 @@ for run in callers:
     if run.experiment != "tool_calling" or run.config["checkpoints"] < MIN_ROWS:
         raise UserError(f"Run {run.id} is not a tool-calling run with at least {MIN_ROWS} checkpoints.")
 if callers:
-    calls = analyse_scores(
-        score_table(callers), f"{callers[0].config['train_set']} single", metric="tracked f1", regressor=regressor
-    ).pairs
-    calls = pool_seeds(calls.assign(arm=calls["run"].map({run.id: run.config["arm"] for run in callers})), by=["arm"])
+    tracked, own = score_table(callers).query("metric == 'tracked f1'"), f"{callers[0].config['train_set']} single"
+    calls = analyse_scores(tracked, own, regressor=regressor).pairs
+    names = {run.id: NAMES[run.config["arm"]] for run in callers}
+    calls = pool_seeds(calls.assign(arm=calls["run"].map(names)), by=["arm"])
     show(
         correlations.heatmap(calls, by="arm"),
         caption="Partial correlations of F1, with seeds pooled. Each score rests on a few dozen requests, whose noise "
-        "hides real links. " + correlations.HEATMAP_KEY,
+        "can hide a link or, in the in-domain set, make one. " + correlations.HEATMAP_KEY,
         alt="A heatmap of partial correlations between sets of tool-calling requests, for each arm.",
         runs=callers,
     )
     clear = calls["verdict"].isin(["positive", "negative"]).sum()
-    say(f"Over {len(callers)} runs, {clear} of {len(calls)} cells are clear of noise.")
+    curve = tracked[tracked["set"] == own].groupby("step")["score"].mean()
+    nearly = (curve >= 0.9 * curve.iloc[-1]).idxmax()
+    say(
+        f"Over {len(callers)} runs, {clear} of {len(calls)} cells are clear of noise. The mean in-domain score is "
+        f"within a tenth of its last value by step {nearly} of {curve.index[-1]}. From then on it controls for little, "
+        "so sets that merely go on improving will correlate."
+    )
 else:
     say("No such runs are stored. `genbook run tool_calling` makes them.")
 

@@ -18,8 +18,8 @@
 #
 # A request that needs three APIs is a combination of three requests that need one.
 # [Zhang et al. (2025)](https://arxiv.org/abs/2503.15579) report that a model trained on single calls cannot make the
-# combination, and that mixing in multi-API requests helps with both kinds. We repeat that, and ask how much mixing it
-# takes, and whether examples in the prompt can stand in for it.
+# combination, and that mixing in multi-API requests helps with both kinds. We repeat that, and ask whether the gain
+# carries over to requests from other sources, and whether examples in the prompt can stand in for the mixing.
 
 # %% [markdown]
 # ## The model chooses from a shuffled list
@@ -58,9 +58,6 @@
 study: list[dict] = [
     {"arm": "untrained"},
     {"arm": ["baseline", "mixed"], "checkpoints": 21},
-    {"arm": "mixed", "mixed_share": [0.1, 0.9, 1.0]},
-    {"arm": ["untrained", "baseline"], "prompt_examples": 3},
-    {"arm": ["untrained", "baseline", "mixed"], "arguments": True},
 ]
 models: list[str] = ["HuggingFaceTB/SmolLM2-135M"]  # Hub ids or folders
 seeds: list[int] = [0, 1, 2]  # a seed sets the training requests, their order, the adapters and the prompt's examples
@@ -85,6 +82,8 @@ settings |= {"steps": steps, "batch_size": batch_size, "learning_rate": learning
 configs = expand(ToolCallingConfig, study, model=models, seed=seeds, **settings)
 
 # %%
+from itertools import chain
+
 import pandas as pd
 
 from helpers.charts import plain, record_claim, say, show, show_source
@@ -107,7 +106,7 @@ kinds = {kind: [name for name in baseline.sets if name.endswith(f" {kind}")] for
 groups = {name: [name] for sets in kinds.values() for name in sets}
 pooled = {f"all {kind}-API requests": sets for kind, sets in kinds.items()}
 alike = where(arms, arguments=baseline.config.arguments, prompt_examples=baseline.config.prompt_examples)
-main = [*where(alike, arm="untrained"), *(arm for contest in contests for arm in contest)]
+main = [*where(alike, arm="untrained"), *chain(*contests)]
 sizes = baseline.runs[0].table("outputs").groupby("set", sort=False).size()
 say(
     f"{frames.cost(runs)} Brackets and bands are 95% intervals over test requests and seeds. The test sets hold "
@@ -136,11 +135,14 @@ for metric, title in {"exact": "exact set of APIs", "f1": "F1"}.items():
     )
 
 # %% [markdown]
-# A wrong answer may name the wrong APIs, or too few, or be no list at all. The table tells these apart.
+# A wrong answer may name the wrong APIs, or too few, or be no list at all. The table tells these apart, over all
+# sources together.
 
 # %%
-measures = {"exact": "exact", "several": "names several APIs", "unparsable": "cannot be parsed"}
-say(table(frames.score_grid(main, measures, pooled)))
+for arm in [*main, first]:
+    arm.outputs["hit"] = arm.outputs["f1"] > 0
+measures = {"hit": "names a needed API", "several": "names several APIs", "unparsable": "cannot be parsed"}
+say(table(frames.score_grid([*main, first], measures, kinds)))
 
 # %%
 show(
@@ -152,7 +154,7 @@ show(
 )
 
 # %% [markdown]
-# The rules were fixed before the study was run, though after a trial of one seed on Seal-Tools. **B2** holds if, on the
+# The rules were fixed before the study was run, though after two trials on Seal-Tools. **B2** holds if, on the
 # training set's own held-out requests, the Baseline gets more than half of the single-API ones exactly right and less
 # than a quarter of the multi-API ones. **B4** holds if the ComFuncLearner beats the Baseline on both kinds, over all
 # sources together. Each verdict needs the whole interval on one side of the line, at least two seeds, and every model
@@ -173,6 +175,11 @@ gains = " ".join(
     f"{arm.gain(rival, 'exact', kinds['single'])} on single-API ones."
     for rival, arm in contests
 )
+if others := kinds["multi"][1:]:
+    gains += (
+        f" That multi-API gain is {mixed.gain(baseline, 'exact', own[1])} on the training source, and "
+        f"{mixed.gain(baseline, 'exact', others)} on the others."
+    )
 scale = plain(frames.scale(contests, [*own[0], *own[1]]))
 record_claim(
     "B2", b2, f"{falls} Calling the first candidate scores {first.score('exact', own[0])} on the former.", scale
@@ -183,23 +190,34 @@ say(
     f"that mixed training helps on both is *{b4}* (B4).",
     summary=True,
 )
+if others:
+    say(
+        f"On the other sources' multi-API requests, the ComFuncLearner's F1 is {mixed.score('f1', others)}, and that "
+        f"of calling every candidate {everything.score('f1', others)}."
+    )
 
 # %% [markdown]
 # ## How much mixing it takes
 
 # %%
+more = "`genbook run tool_calling -f data/profiles/tool_grid.yml` computes what this section needs."
 sweep = [arm for arm in where(alike, model=mixed.config.model) if arm.config.steps]
-rows = [
-    frames.score_rows([arm], "exact", groups).assign(x=100 * arm.config.mixed_share, label=arm.model, arm=mixed.name)
-    for arm in sweep
-]
-show(
-    curves(pd.concat(rows), "exact set of APIs", "% multi-API training"),
-    caption="Each point is an arm with the same number of training requests; the one at 0 is the Baseline. Look at "
-    "where the multi-API curves level off, and at what the single-API ones lose near 100.",
-    alt="Exact scores against the share of multi-API training requests, for each test set.",
-    runs=runs_of(sweep),
-)
+if len(sweep) > 2:
+    rows = [
+        frames.score_rows([arm], "exact", groups).assign(
+            x=100 * arm.config.mixed_share, label=arm.model, arm=mixed.name
+        )
+        for arm in sweep
+    ]
+    show(
+        curves(pd.concat(rows), "exact set of APIs", "% multi-API training"),
+        caption="Each point is an arm with the same number of training requests; the one at 0 is the Baseline. Look at "
+        "whether the multi-API curves level off, and whether the single-API ones fall.",
+        alt="Exact scores against the share of multi-API training requests, for each test set.",
+        runs=runs_of(sweep),
+    )
+else:
+    say(f"These runs have only one `mixed_share`. {more}")
 
 # %% [markdown]
 # ## Examples in the prompt, in place of training
@@ -226,7 +244,7 @@ if prompted:
         change = arm.gain(rival, "exact", kinds["multi"])
         say(f"For the arm *{plain(rival.label)}*, the examples change the multi-API score by {change}.")
 else:
-    say("This study has no arm with `prompt_examples`.")
+    say(f"These runs have no arm with `prompt_examples`. {more}")
 
 # %% [markdown]
 # ## Whole calls, with their arguments
@@ -243,7 +261,7 @@ if whole := where(arms, arguments=True):
         changes = ", ".join(f"{arm.gain(rival, 'whole', [name])} on {plain(name)}" for name in own_sets)
         say(f"Mixed training changes {plain(arm.model)}'s share of wholly right answers by {changes}.")
 else:
-    say("This study has no arm with `arguments`.")
+    say(f"These runs have no arm with `arguments`. {more}")
 
 # %% [markdown]
 # ## Along the way
@@ -291,8 +309,10 @@ say(table(failures.round(2).rename(columns={"needed": "APIs needed"})[["arm", "i
 #   rate or BFCL's leaderboard score.
 # - The paper fine-tunes LLaMA and Qwen2 models on ToolBench. The defaults here fine-tune 135 million parameters, with
 #   LoRA, on requests that a model wrote. Those often name their steps in order, which makes them easy to split.
-# - A Baseline that has only ever stopped after one name may fail by habit, and not for want of understanding. The arms
-#   with examples in the prompt, and F1, bear on that.
+# - A Baseline that has only ever stopped after one name may fail by habit, and not for want of understanding. Whether
+#   it names a needed API, and what examples in the prompt do, bear on that.
+# - The model writes freely, and is not held to the names in the list. A name that it makes up counts as a wrong API,
+#   however apt it is, and we do not count those separately.
 # - A distractor may serve a request as well as the listed API does, and is still marked wrong. So is an argument that
 #   is put in other words.
 # - We split Seal-Tools ourselves, since its out-of-domain file has few single-API requests.
@@ -328,24 +348,29 @@ marked = pd.DataFrame({"output": output, **marks(output, [Call("book", {"nights"
 say(table(marked[["output", "exact", "whole", "unparsable"]]))
 
 # %% [markdown] tags=["exercise"]
-# **Is each API a separate chance to fail?** If so, the exact score should fall geometrically with the number that a
-# request needs. Check that for the ComFuncLearner.
+# **Is each API a separate chance to fail?** If so, a model that gets a share $p$ of a source's single-API requests
+# right gets $p^k$ of those that need $k$. Check that for the ComFuncLearner. Why must the sources be kept apart?
+
+# %% [markdown] tags=["solution"]
+# They differ both in difficulty and in how many APIs their requests need, so pooling them would confound the two.
 
 # %% tags=["solution"]
-from helpers.experiments.pretrained.estimates import estimate
-
-rate = mixed.score("exact", kinds["single"]).value
-for count, rows in mixed.outputs.groupby("needed"):
-    values = rows.pivot(index="seed", columns="item", values="exact").to_numpy()
-    say(f"{count} needed ({values.shape[1]} requests): {estimate(values)}, where the rule predicts {rate**count:.2f}.")
+checks = []
+for (name, count), rows in mixed.outputs.query("needed > 1").groupby(["set", "needed"], sort=True):
+    single = name.removesuffix("multi") + "single"
+    found = {"set": name, "needed": count, "requests": rows["item"].nunique()}
+    rule = f"{mixed.score('exact', [single]).value ** count:.2f}" if single in mixed.sets else ""
+    checks.append(found | {"exact": mixed.only(rows["item"]).score("exact", [name]), "the rule predicts": rule})
+say(table(pd.DataFrame(checks)))
 
 # %% [markdown] tags=["exercise"]
-# **A longer list.** Train and test the ComFuncLearner with twice as many candidates. This takes about ten minutes on
-# one core.
+# **A longer list.** Train and test the ComFuncLearner with twice as many candidates, on its own source alone. This
+# takes about a quarter of an hour on one core, and less on several.
 
 # %% [markdown] tags=["solution", "trains"]
 # ```python
-# wanted = expand(ToolCallingConfig, **mixed.config.model_dump() | {"candidates": 2 * candidates, "checkpoints": 1})
+# changes = {"candidates": 2 * candidates, "checkpoints": 1, "test_sets": (train_set,)}
+# wanted = expand(ToolCallingConfig, **mixed.config.model_dump() | changes)
 # (arm,) = arms_of(wanted, obtain(wanted))
-# say(f"Its exact score on multi-API requests changes by {arm.gain(mixed, 'exact', kinds['multi'])}.")
+# say(f"Its exact score on multi-API requests changes by {arm.gain(mixed, 'exact', own[1])}.")
 # ```

@@ -7,12 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers.errors import UserError
+from helpers.experiments.pretrained import answering
+from helpers.experiments.pretrained.echoes import repeats
 from helpers.experiments.pretrained.task import marked_references, text_of
 from helpers.experiments.tool_calling import data
 from helpers.experiments.tool_calling.calls import Call, mark, marks, parse, write
 from helpers.experiments.tool_calling.config import SIZES, ToolCallingConfig
 from helpers.experiments.tool_calling.formats import Tool, known_requests, read_requests
-from helpers.runs import expand, obtain
+from helpers.experiments.tool_calling.run import ECHO
+from helpers.publish.chapters import load
+from helpers.runs import expand, missing, obtain
 
 WANTED = [Call("math_add", {"x": 12, "y": ["a"]}), Call("stop", {})]
 PLAIN = '[{"name": "math_add", "arguments": {"x": 12, "y": ["a"]}}, {"name": "stop", "arguments": {}}]'
@@ -132,6 +136,29 @@ def test_a_run_on_a_readers_file_stores_none_of_its_text(tiny_model, requests_fi
     assert str(requests_file.parent) not in stored
 
 
+@pytest.mark.parametrize("echo", [lambda prompt: prompt, lambda prompt: prompt.rpartition("Request: ")[2]])
+def test_a_model_that_repeats_its_prompt_puts_none_of_it_in_the_store(tiny_model, requests_file, monkeypatch, echo):
+    monkeypatch.setattr(answering, "generate", lambda lm, prompts, **_: list(map(echo, prompts)))
+    own = {"train_set": str(requests_file), "test_sets": [], "test_size": 2, "candidates": 3, "prompt_examples": 1}
+    (run,) = obtain(expand(ToolCallingConfig, model=tiny_model(), arm="untrained", **own))
+    assert set(run.table("outputs")["output"]) == {ECHO}
+    assert "Secret" not in "".join(run.table(name).to_csv() for name in run.tables)
+
+
+@pytest.mark.parametrize(
+    ("output", "text", "expected"),
+    [
+        ('"find a train, from Oslo to Paris', "Please find a train from Oslo to Bergen.", True),
+        ("find a train from Oslo", "Please find a train from Oslo to Bergen.", False),
+        ("Well. Is it raining", "Is it raining?", True),
+        ("findTrains, bookHotel", "- findTrains: Find trains\n- bookHotel: Reserve a room", False),
+        ("anything", "", False),
+    ],
+)
+def test_an_echo_is_six_words_in_a_row_or_a_whole_shorter_text(output, text, expected):
+    assert repeats(output, text, 6) == expected
+
+
 @pytest.mark.parametrize(
     ("source", "count", "single"), [("sealtools", 2054, 494), ("toolbench", 765, 27), ("bfcl", 1477, 1270)]
 )
@@ -141,6 +168,18 @@ def test_every_real_answer_is_right_after_a_round_trip(real_data, source, count,
     for request in requests:
         assert marks(write(request.calls, False), request.calls)["exact"]
         assert marks(write(request.calls, True), request.calls)["whole"]
+
+
+def test_the_published_runs_repeat_no_request(real_data):
+    configs = load("tool_calling").plan()
+    assert missing(configs) == []
+    for config, run in zip(configs, obtain(configs), strict=True):
+        requests = {
+            f"{source} {data.KINDS[request.multi]}/{request.id}": request.text
+            for source in config.sources()
+            for request in data.requests_of(source)
+        }
+        assert not any(repeats(row.output, requests[row.item], 6) for row in run.table("outputs").itertuples()), run.id
 
 
 def test_the_real_test_sets_use_unseen_apis_and_defeat_the_trivial_baselines(real_data):

@@ -10,5 +10,6 @@ batch_size: 2
 study:
   - {arm: baseline}
   - {arm: mixed, checkpoints: 2}
+  - {arm: mixed, mixed_share: 1.0}
   - {arm: baseline, prompt_examples: 1}
   - {arm: mixed, arguments: true}
