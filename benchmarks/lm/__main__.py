@@ -1,6 +1,6 @@
 """The language-model engine against its peers, on the CPU: `python benchmarks/lm [JOB ...] [--model M ...]`.
 
-It needs the `bench` extra, and the data sets. `--scale 10` makes every workload ten times as large.
+It needs the `bench` extra, and the data sets. `--scale 10` makes every race ten times as large.
 """
 
 import argparse
@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import contestants
 import numpy as np
-from workloads import generation_prompts, nli_prompts
+from workloads import five_example_prompts, nli_prompts, tool_prompts
 
 from helpers.lm.recipe import Recipe
 
@@ -68,7 +68,7 @@ def run(model, scale):
 
 def generation(model, scale):
     """prompts | count | transformers: best way | transformers, s | ours, s | ratio"""
-    workloads = generation_prompts(scale)
+    workloads = {"tool": tool_prompts(32 * scale), "five-example": five_example_prompts(32 * scale)}
     peers = apart(contestants.peer_generation, model, list(workloads.values()), (8, 32))
     ours = apart(contestants.our_generation, model, list(workloads.values()))
     for name, tries, seconds in zip(workloads, peers, ours, strict=True):
@@ -76,12 +76,19 @@ def generation(model, scale):
         yield name, len(workloads[name][0]), best, *race(tries[best], seconds)
 
 
+def memory(model, scale):
+    """five-example prompts | ours, s | peak MB"""
+    for count in (256, 2560):  # a batch holds up to 256, and the test set has too few for `scale`
+        seconds, peak = apart(contestants.our_memory, model, five_example_prompts(count))
+        yield count, f"{seconds:.1f}", f"{peak:,.0f}"
+
+
 def race(theirs, ours):
     return f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.2f}×"
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (scoring, steps, run, generation)}
+    jobs = {job.__name__: job for job in (scoring, steps, run, generation, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs), help=", ".join(jobs))
     parser.add_argument("--model", nargs="+", default=["HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M"])

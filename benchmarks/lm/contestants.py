@@ -1,5 +1,7 @@
 """Each job, done our way and the peers' ways. Every function runs in a process of its own, and returns seconds."""
 
+import resource
+import sys
 import tempfile
 import time
 from functools import partial
@@ -143,6 +145,12 @@ def our_generation(model, workloads):
         timed(lambda p=prompts, n=count: generate(lm, p, max_new_tokens=n, stop="\n"))[0]
         for prompts, count in workloads
     ]
+
+
+def our_memory(model, workload):
+    """Seconds, and the process's peak in MB."""
+    (seconds,) = our_generation(model, [workload])
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def peer_generation(model, workloads, batch_sizes):

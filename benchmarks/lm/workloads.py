@@ -44,16 +44,19 @@ def flops_per_token(model):
     return 2 * int(np.sum([weight.numel() for weight in model.model.layers.parameters()]))
 
 
-def generation_prompts(scale):
-    """Each workload's prompts, and how many tokens to write for each."""
+def tool_prompts(count):
+    """The prompts, and how many tokens to write for each."""
     folder = settings.data_dir() / "sealtools"
     tools = pd.read_json(folder / "tool.jsonl", lines=True).set_index("api_name")["api_description"]
-    requests = pd.read_json(folder / "test_in_domain.jsonl", lines=True).sample(32 * scale, random_state=0)
+    requests = pd.read_json(folder / "test_in_domain.jsonl", lines=True).sample(count, random_state=0)
     calls = []
     for number, (query, calling) in enumerate(zip(requests["query"], requests["calling"], strict=True)):
         names = sorted({*(call["api"] for call in calling), *tools.sample(3, random_state=number).index})
         calls.append("APIs:\n" + "".join(f"{name}: {tools[name]}\n" for name in names) + f"Request: {query}\nCall:")
-    pairs = load_split("wmt14", "wmt/wmt14", "de-en", "test")["translation"].sample(5 + 32 * scale, random_state=0)
+    return calls, 24
+
+
+def five_example_prompts(count):
+    pairs = load_split("wmt14", "wmt/wmt14", "de-en", "test")["translation"].sample(5 + count, random_state=0)
     examples = "".join(f"German: {pair['de']}\nEnglish: {pair['en']}\n\n" for pair in pairs[:5])
-    translations = [f"{examples}German: {pair['de']}\nEnglish:" for pair in pairs[5:]]
-    return {"tool": (calls, 24), "five-example": (translations, 32)}
+    return [f"{examples}German: {pair['de']}\nEnglish:" for pair in pairs[5:]], 32
