@@ -91,8 +91,11 @@ detected, clean, leaky = (obtain(each) for each in (detector_configs, clean_conf
 from helpers.charts import plain, say, show, show_source
 from helpers.charts.nli import estimates
 from helpers.charts.trajectories import trajectories
+from helpers.experiments.pretrained.estimates import over_runs
+from helpers.experiments.pretrained.frames import cost
 from helpers.stats.changes import paired_change
 
+say(f"{cost(detected + clean + leaky)} Brackets are 95% intervals over the contaminated runs, on fixed test rows.")
 show_source("helpers.experiments.nli.prompts", "min_k_plus_plus")
 leaked_name = leaky[0].config["leak_set"]
 
@@ -142,7 +145,7 @@ for arm, arm_runs in (("clean", clean), ("contaminated", leaky)):
         table = run.table("margins").merge(twin.table("leak")[["set", "example", "leaked"]])
         table["set"] = table["leaked"].map({True: "rows that leak", False: "other rows"})
         right = ((table["margin"] > 0) == table["label"]).groupby([table["set"], table["step"]]).mean()
-        parts.append(right.rename("score").reset_index().assign(run=run.id, arm=arm, metric="accuracy"))
+        parts.append(right.rename("score").reset_index().assign(run=run.id, twin=twin.id, arm=arm, metric="accuracy"))
 split = pd.concat(parts)
 show(
     trajectories(split, by="arm", columns=2),
@@ -151,6 +154,16 @@ show(
     alt="Accuracy against step for clean and contaminated runs, on leaked rows and on the other rows.",
     runs=clean + leaky,
 )
+
+# %%
+accuracy = split.pivot(index=["step", "twin"], columns=["arm", "set"], values="score")
+gain = accuracy["contaminated"] - accuracy["clean"]
+for when, step in {"Before": split["step"].min(), "After": split["step"].max()}.items():
+    gains = gain.loc[step]
+    text = " and ".join(f"by {over_runs(gains[part])} on the {part}" for part in gains)
+    if "other rows" in gains:
+        text += f". The difference, which is memory, is {over_runs(gains['rows that leak'] - gains['other rows'])}"
+    say(f"{when} fine-tuning, the leak changes accuracy {text}.")
 
 # %%
 clean_pairs, leaky_pairs = (
@@ -172,20 +185,21 @@ show(
 )
 
 # %%
-before, after = (power.loc[power["model"] == f"{when} the leak", "AUC"].mean() for when in ("before", "after"))
+before, after = (over_runs(aucs, (0, 1)) for _, aucs in power.groupby("model", sort=False)["AUC"])
 moved = ((shift["low"] > 0) | (shift["high"] < 0)).sum()
-judged = shift["low"].notna().sum()
+judged, reach = shift["low"].notna().sum(), (shift["high"] - shift["change"]).median()
 say(
     "The detector alone cannot say whether these models saw the test sets, since no text here is known to be unseen. "
     + (
         f"After a known leak of {leak_share:.0%} of {plain(leaked_name)}, it tells leaked rows from the others "
-        f"with a mean AUC of {after:.2f}, against {before:.2f} before. "
-        if np.isfinite(after)
+        f"with a mean AUC of {after}, against {before} before. "
+        if np.isfinite(after.value)
         else "With every row leaked, it has no other rows to tell them from. "
     )
     + (
         f"The leak moves {moved} of {judged} partial correlations by more than their intervals, where chance alone "
-        f"would move about {0.05 * judged:.1f}."
+        f"would move about {0.05 * judged:.1f}; the typical interval is ±{reach:.2f}, "
+        "so a smaller change would mostly go unseen."
         if judged
         else "These runs are too few or too short to say whether the leak moves the partial correlations."
     ),
@@ -199,6 +213,8 @@ say(
 #   once in trillions of tokens of pretraining leaves a far fainter trace.
 # - The leak is trained into LoRA matrices on every linear layer, at a learning rate of 10⁻³, which are then merged
 #   into the model. It also teaches the pattern and the task, which is why the rows that do not leak are shown.
+# - Twins share their shots and their order, but any disturbance sends training down another path, even another
+#   processor's rounding. So one twin's difference from the other is not all the leak's doing; hence the seeds.
 # - The paper also tried guided completion, and calls its checks inconclusive. The controlled arm is ours.
 #
 # ## Exercises

@@ -10,11 +10,20 @@ from helpers.charts.html import MARKDOWN
 from helpers.errors import UserError
 from helpers.experiments.pretrained import frames
 from helpers.experiments.pretrained.arms import arms_of, main_contests
-from helpers.experiments.pretrained.estimates import boundary, estimate
+from helpers.experiments.pretrained.estimates import boundary, estimate, over_runs
 from helpers.experiments.token_fitting.config import TokenFittingConfig
 from helpers.runs import expand, obtain
 
 SMALL = {"points": 4, "fewer_examples": [1], "test_size": 6, "steps": 2, "batch_size": 2}
+
+
+def test_a_mean_over_runs_has_the_t_interval_within_its_limits():
+    aucs = [0.85, 0.99, 0.92]
+    low, high = stats.ttest_1samp(aucs, 0).confidence_interval()
+    assert over_runs(aucs)[:3] == pytest.approx((0.92, low, high))
+    assert over_runs(aucs, (0, 1))[1:3] == pytest.approx((low, 1))
+    assert str(over_runs([0.85], (0, 1))) == "0.85"
+    assert over_runs([0.85]).above(0.5) is None
 
 
 def test_one_seed_gives_the_paired_t_interval():

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from helpers.stats.intervals import half_width
 from helpers.stats.verdicts import lies_above, lies_below
@@ -46,6 +46,13 @@ def estimate(values: NDArray, rival: NDArray | None = None, *, firm: bool = True
     half = np.maximum(half, 1 - 0.025 ** (1 / items))
     low, high = np.clip([mean - half, mean + half], 0 if rival is None else -1, 1).tolist()
     return Estimate(mean, low, high, firm)
+
+
+def over_runs(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.inf)) -> Estimate:
+    """The mean of one value for each run, with a 95% t-interval that is cut at `limits`. A lone run has none."""
+    mean, half = float(np.mean(np.asarray(values, float))), half_width(values)
+    low, high = np.clip([mean - half, mean + half], *limits).tolist()
+    return Estimate(mean, low, high, firm=bool(np.isfinite(half)))
 
 
 def boundary(known: Estimate, new: Estimate) -> bool | None:
