@@ -35,10 +35,13 @@ def _time(runs: Sequence[store.Run], key: str = "seconds") -> str:
 
 
 def _hardware(run: store.Run) -> str:
-    hardware, device = run.manifest["hardware"], str(run.manifest["provenance"].get("device", ""))
-    if hardware["gpus"] and not device.startswith("cpu"):
-        return ", ".join(dict.fromkeys(map(as_word, hardware["gpus"])))
-    return f"{hardware['cpu']}, {hardware['threads']} thread{'s' * (hardware['threads'] != 1)}"
+    """With the number format, which the hardware decides and a run's id does not show."""
+    hardware, provenance = run.manifest["hardware"], run.manifest["provenance"]
+    if hardware["gpus"] and not str(provenance.get("device", "")).startswith("cpu"):
+        words = list(dict.fromkeys(map(as_word, hardware["gpus"])))
+    else:
+        words = [hardware["cpu"], f"{hardware['threads']} thread{'s' * (hardware['threads'] != 1)}"]
+    return ", ".join([*words, provenance["dtype"]] if "dtype" in provenance else words)
 
 
 def _cost(chapters: Sequence[Chapter], runs: dict[str, list[store.Run]]) -> str:
