@@ -18,8 +18,9 @@
 #
 # A request that needs three APIs is a combination of three requests that need one.
 # [Zhang et al. (2025)](https://arxiv.org/abs/2503.15579) report that a model trained on single calls cannot make the
-# combination, and that mixing in multi-API requests helps with both kinds. We repeat that, and ask whether the gain
-# carries over to requests from other sources, and whether examples in the prompt can stand in for the mixing.
+# combination, and that mixing in multi-API requests helps with both kinds. We repeat that, and ask how much mixing it
+# takes, whether the gain carries over to requests from other sources, and whether examples in the prompt can stand in
+# for it.
 
 # %% [markdown]
 # ## The model chooses from a shuffled list
@@ -58,6 +59,9 @@
 study: list[dict] = [
     {"arm": "untrained"},
     {"arm": ["baseline", "mixed"], "checkpoints": 21},
+    {"arm": ["untrained", "baseline"], "prompt_examples": 3},
+    {"arm": "mixed", "mixed_share": [0.1, 0.9, 1.0]},
+    {"arm": ["untrained", "baseline", "mixed"], "arguments": True},
 ]
 models: list[str] = ["HuggingFaceTB/SmolLM2-135M"]  # Hub ids or folders
 seeds: list[int] = [0, 1, 2]  # a seed sets the training requests, their order, the adapters and the prompt's examples
@@ -200,7 +204,7 @@ if others:
 # ## How much mixing it takes
 
 # %%
-more = "`genbook run tool_calling -f data/profiles/tool_grid.yml` computes what this section needs."
+more = "The default `study` has what this section needs."
 sweep = [arm for arm in where(alike, model=mixed.config.model) if arm.config.steps]
 if len(sweep) > 2:
     rows = [
@@ -216,6 +220,13 @@ if len(sweep) > 2:
         alt="Exact scores against the share of multi-API training requests, for each test set.",
         runs=runs_of(sweep),
     )
+    mixes = sorted(where(sweep, arm="mixed"), key=lambda arm: arm.config.mixed_share)
+    for arm in (mixes[0], mixes[-1]):
+        say(
+            f"With {arm.config.mixed_share:.0%} multi-API training, the score on the training source is "
+            f"{arm.score('exact', own[1])} on multi-API requests and {arm.score('exact', own[0])} on single-API ones. "
+            f"A share of {arm.score('several', own[0])} of the latter are answered with several APIs."
+        )
 else:
     say(f"These runs have only one `mixed_share`. {more}")
 
@@ -250,7 +261,8 @@ else:
 # ## Whole calls, with their arguments
 #
 # Here the list also gives each API's parameters, and the model writes JSON. A request counts only if every call has
-# exactly the right arguments.
+# exactly the right arguments. An output is cut once it is a quarter longer than the set's longest right answer, so one
+# that goes on to make unwanted calls may end as broken JSON, and be counted among those that cannot be parsed.
 
 # %%
 if whole := where(arms, arguments=True):
@@ -310,7 +322,7 @@ say(table(failures.round(2).rename(columns={"needed": "APIs needed"})[["arm", "i
 # - The paper fine-tunes LLaMA and Qwen2 models on ToolBench. The defaults here fine-tune 135 million parameters, with
 #   LoRA, on requests that a model wrote. Those often name their steps in order, which makes them easy to split.
 # - A Baseline that has only ever stopped after one name may fail by habit, and not for want of understanding. Whether
-#   it names a needed API, and what examples in the prompt do, bear on that.
+#   it names a needed API bears on that. So does its mirror image, a model that has only ever named several.
 # - The model writes freely, and is not held to the names in the list. A name that it makes up counts as a wrong API,
 #   however apt it is, and we do not count those separately.
 # - A distractor may serve a request as well as the listed API does, and is still marked wrong. So is an argument that
