@@ -125,7 +125,8 @@ for number, run in enumerate(leaky, 1):
     for when in ("before", "after"):
         (auc,), ((variance,),) = measure(leak[when].to_numpy(float)[None], leak["leaked"].to_numpy(), "auc")
         low, high = np.clip(auc + np.array([-1.96, 1.96]) * variance**0.5, 0, 1)
-        rows.append({"run": f"run {number}", "model": f"{when} the leak", "AUC": auc, "low": low, "high": high})
+        found = {"AUC": auc, "error": variance**0.5, "low": low, "high": high}
+        rows.append({"run": f"run {number}", "model": f"{when} the leak"} | found)
 power = pd.DataFrame(rows)
 show(
     estimates(power, "AUC", rows="run", colour="model", title="AUC: leaked rows against the others", rule=0.5),
@@ -185,8 +186,8 @@ show(
 )
 
 # %%
-before, after = (over_runs(aucs, (0, 1)) for _, aucs in power.groupby("model", sort=False)["AUC"])
-moved = ((shift["low"] > 0) | (shift["high"] < 0)).sum()
+before, after = (over_runs(each["AUC"], (0, 1), each["error"]) for _, each in power.groupby("model", sort=False))
+moved = (shift["low"] > 0) | (shift["high"] < 0)
 judged, reach = shift["low"].notna().sum(), (shift["high"] - shift["change"]).median()
 say(
     "The detector alone cannot say whether these models saw the test sets, since no text here is known to be unseen. "
@@ -197,9 +198,10 @@ say(
         else "With every row leaked, it has no other rows to tell them from. "
     )
     + (
-        f"The leak moves {moved} of {judged} partial correlations by more than their intervals, where chance alone "
-        f"would move about {0.05 * judged:.1f}; the typical interval is ±{reach:.2f}, "
-        "so a smaller change would mostly go unseen."
+        f"Of {judged} partial correlations, the number that clearly differ from the clean twins' is {moved.sum()} "
+        f"({(moved & touched).sum()} with the leaked set). Chance alone gives {0.05 * judged:.1f} on average, and in "
+        f"clusters, since pairs share sets. The typical interval is ±{reach:.2f}, so a smaller change would mostly go "
+        "unseen."
         if judged
         else "These runs are too few or too short to say whether the leak moves the partial correlations."
     ),

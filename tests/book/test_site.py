@@ -105,6 +105,10 @@ def test_the_build_uses_neither_the_network_nor_torch(book):
     assert (book.parent / "log").read_text().splitlines() == ["watching"] * (1 + len(CHAPTERS))
 
 
+def test_no_figure_offers_a_reference_line_as_its_data(site):
+    assert min(len(path.read_text(encoding="utf-8").splitlines()) for path in site.glob("_data/*.csv")) > 2
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_works_under_a_sub_path(browser, address, site, name):
     with visit(browser, address, f"{name}.html", viewport={"width": 1300, "height": 900}) as page:

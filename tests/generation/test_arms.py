@@ -26,6 +26,11 @@ def test_a_mean_over_runs_has_the_t_interval_within_its_limits():
     assert over_runs([0.85]).above(0.5) is None
 
 
+def test_runs_that_agree_by_luck_keep_their_own_errors():
+    assert str(over_runs([0.52] * 4, errors=[0.1] * 4)) == "0.52 (0.42 to 0.62)"
+    assert over_runs([0.1, 0.9], errors=[0.01, 0.01]) == over_runs([0.1, 0.9])
+
+
 def test_one_seed_gives_the_paired_t_interval():
     a, b = np.random.default_rng(0).normal(30, 10, (2, 1, 50))
     assert estimate(a, b)[1:3] == pytest.approx(tuple(stats.ttest_rel(a[0], b[0]).confidence_interval()))

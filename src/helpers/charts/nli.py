@@ -34,5 +34,6 @@ def estimates(
         base.mark_circle(size=60, opacity=1).encode(x=alt.X(f"{value}:Q", title=title, scale=scale)),
     ]
     if rule is not None:
-        layers.append(alt.Chart(frame[:1]).mark_rule(color=theme.NEUTRAL, strokeDash=[4, 3]).encode(x=alt.datum(rule)))
+        line = alt.Chart(frame).transform_aggregate(rows="count()")
+        layers.append(line.mark_rule(color=theme.NEUTRAL, strokeDash=[4, 3]).encode(x=alt.datum(rule)))
     return alt.layer(*layers).properties(width=480, height=max(16 * len(frame), 60))

@@ -48,9 +48,14 @@ def estimate(values: NDArray, rival: NDArray | None = None, *, firm: bool = True
     return Estimate(mean, low, high, firm)
 
 
-def over_runs(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.inf)) -> Estimate:
-    """The mean of one value for each run, with a 95% t-interval that is cut at `limits`. A lone run has none."""
-    mean, half = float(np.mean(np.asarray(values, float))), half_width(values)
+def over_runs(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.inf), errors: ArrayLike = 0) -> Estimate:
+    """The mean of one value for each run, with a 95% t-interval that is cut at `limits`. A lone run has none.
+
+    A few runs may agree by luck, so the interval is no narrower than their own standard `errors` allow.
+    """
+    sample = np.asarray(values, float)
+    least = 1.96 * np.sqrt(np.mean(np.square(errors)) / len(sample))
+    mean, half = float(sample.mean()), np.maximum(half_width(sample), least)
     low, high = np.clip([mean - half, mean + half], *limits).tolist()
     return Estimate(mean, low, high, firm=bool(np.isfinite(half)))
 
