@@ -11,6 +11,7 @@ parts:
       - file: notebooks/nli_finetuning
       - file: notebooks/residual_analysis
       - file: notebooks/known_truth
+      - file: notebooks/contamination
       - file: notebooks/beyond_nli
   - caption: How far does in-context learning generalise?
     numbered: 1

@@ -14,6 +14,11 @@ nli:
     - [Checkpoints, "not known to us", "{checkpoints}"]
     - [Seeds, "not known to us", "{seed}"]
     - [Correlations, "no intervals", "fitted run by run, with intervals; seeds pooled by Fisher's z"]
+contamination:
+  title: Contamination (Boglioni et al.)
+  rows:
+    - [Detectors, "Min-K%++ and guided completion", "Min-K%++, on {model}"]
+    - [A known leak, "left to future work", "part of one test set is trained on before fine-tuning"]
 icl:
   title: Function fitting (Zhang et al.)
   rows:

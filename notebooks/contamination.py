@@ -14,7 +14,7 @@
 # ---
 
 # %% [markdown]
-# # Contamination
+# # What if the model has seen the test?
 #
 # The test sets are public, and so is the text that models are pretrained on. Had these models seen the tests? And if a
 # model had, what would that do to its partial correlations?
@@ -137,7 +137,7 @@ show(
 )
 
 # %% [markdown]
-# ## A leak can reach the scores, and their correlations
+# ## Does a leak reach the scores, and their correlations?
 
 # %%
 parts = []
