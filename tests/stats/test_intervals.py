@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 from scipy.fft import dct
 
 from helpers.stats import correlate, fit
 from helpers.stats.dependence import modelled_size, noise_spectra
-from helpers.stats.intervals import holm, interval, judge, p_value
+from helpers.stats.intervals import holm, interval, judge, p_value, size_for, z_variance
 from helpers.stats.simulate import World, simulate_scores
 
 
@@ -34,6 +34,34 @@ def test_unrelated_sets_are_linked_at_most_six_times_in_a_hundred(memory, checkp
 @pytest.mark.parametrize("checkpoints", [30, 100])
 def test_other_kinds_of_noise_meet_the_same_target(noise, checkpoints):
     assert false_alarms(World(0, checkpoints, 0.8, noise, wobble=0), "gam", runs=30) <= 0.06
+
+
+@pytest.mark.parametrize("shape", [np.sin, signal.sawtooth])
+@pytest.mark.parametrize(("checkpoints", "period"), [(31, 3.2), (31, 6.4), (60, 2), (60, 12), (100, 5)])
+def test_sets_that_share_only_the_length_of_a_cycle_are_not_linked(shape, checkpoints, period):
+    rng, seen = np.random.default_rng(105), []
+    for _ in range(10):
+        x, y = simulate_scores(World(0, checkpoints, wobble=0), 20, rng)
+        y += 0.06 * shape(2 * np.pi * (np.arange(checkpoints)[:, None] / period + rng.random(40)))
+        seen.append(fired(correlate(x, y), np.triu_indices(40, 1)))
+    assert np.mean(seen) <= 0.06
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_one_odd_row_links_no_sets(ordered):
+    rng = np.random.default_rng(106)
+    x, y = rng.normal(size=31), rng.normal(size=(31, 20))
+    y[15] += 15
+    found, pairs = correlate(x, y, "linear", ordered=ordered), np.triu_indices(20, 1)
+    assert found.r[pairs].min() > 0.7
+    assert fired(found, pairs) == 0
+
+
+@pytest.mark.parametrize("rows", [3, 4, 6, 30])
+def test_the_variance_of_fishers_z_holds_for_few_rows(rows):
+    a, b = np.random.default_rng(107).normal(size=(2, 40_000, rows))
+    assert z_variance(rows - 1) == pytest.approx(np.arctanh(stats.pearsonr(a, b, axis=1).statistic).var(), rel=0.03)
+    assert size_for(z_variance(rows - 1)) == pytest.approx(rows - 1, rel=1e-3)
 
 
 @pytest.mark.parametrize("regressor", ["gam", "linear"])

@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from helpers.errors import UserError
 from helpers.experiments.known_truth.config import KnownTruthConfig
+from helpers.experiments.known_truth.run import summarise
 from helpers.runs import expand, obtain
+from helpers.runs.store import open_run
 from helpers.stats.simulate import World, planted_noise
 
 
@@ -29,6 +33,14 @@ def test_partial_correlations_recover_what_raw_ones_do_not():
 def test_a_world_has_the_same_numbers_in_any_grid():
     larger = summary(checkpoints=(15, 30)).query("checkpoints == 30").reset_index(drop=True)
     pd.testing.assert_frame_equal(summary(checkpoints=(30,)), larger)
+
+
+def test_the_published_error_rates_are_those_of_todays_method():
+    published = [open_run(folder) for folder in (Path(__file__).parents[2] / "data/results/known_truth").iterdir()]
+    (run,) = (run for run in published if "cycles" in run.config["noises"])
+    now = pd.DataFrame(summarise(World(checkpoints=30, noise="cycles"), KnownTruthConfig(**run.config)))
+    then = run.table("summary").query("noise == 'cycles' and checkpoints == 30 and memory == 0.8 and wobble > 0")
+    np.testing.assert_allclose(now[["n_eff", "ours"]], then[["n_eff", "ours"]], atol=5e-4)
 
 
 @pytest.mark.parametrize(

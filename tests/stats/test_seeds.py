@@ -7,10 +7,10 @@ from helpers.stats import compare_settings, partial_correlations, pool_seeds
 from helpers.stats.simulate import World, simulate_scores
 
 
-def heatmaps(runs, correlation, seed):
+def heatmaps(runs, correlation, seed, noise="ar1"):
     rng, tables = np.random.default_rng(seed), []
     for run in range(runs):
-        x, y = simulate_scores(World(correlation, 31), 3, rng)
+        x, y = simulate_scores(World(correlation, 31, noise=noise), 3, rng)
         step, column = np.indices((31, 7)).reshape(2, -1)
         score = np.column_stack([x, y]).ravel()
         tables.append(
@@ -43,11 +43,32 @@ def test_pooling_narrows_the_interval_and_still_covers_the_truth(related, unrela
     assert (pool_seeds(unrelated, ["setting"])["p"] < 0.05).mean() <= 0.06
 
 
+@pytest.mark.parametrize("noise", ["shared jump", "cycles"])
+def test_weighing_seeds_of_uneven_worth_links_no_more_unrelated_sets(noise):
+    assert (pool_seeds(heatmaps(90, 0, 203, noise), ["setting"])["p"] < 0.05).mean() <= 0.06
+
+
 def test_seeds_that_disagree_give_no_verdict(related):
     pair = related.query("setting == 0 and set_a == 'a' and set_b == 'b'").assign(n_eff=1000.0)
     agree, disagree = (pool_seeds(pair.assign(r=r), ["setting"]).iloc[0] for r in ([0.5, 0.6, 0.7], [0.9, 0.9, -0.8]))
     assert agree["r"] == pytest.approx(np.tanh(np.arctanh([0.5, 0.6, 0.7]).mean()))
     assert (agree["verdict"], disagree["verdict"]) == ("positive", "unclear")
+
+
+def test_a_seed_that_is_worth_little_neither_moves_nor_vetoes_the_others(related):
+    pair = related.query("setting == 0 and set_a == 'a' and set_b == 'b'")
+    pair = pair.assign(r=[0.6, 0.6, -0.9], n_eff=[20, 20, 1.5])
+    two, three = (pool_seeds(seeds, ["setting"]).iloc[0] for seeds in (pair[:2], pair))
+    assert three["r"] == pytest.approx(0.6, abs=0.01)
+    assert three["n_eff"] == pytest.approx(two["n_eff"], rel=0.02)
+    assert two["n_eff"] == pytest.approx(2 + 18 + 18, rel=0.01)
+    assert three["verdict"] == "positive"
+
+
+def test_seeds_with_no_interval_count_equally(related):
+    pair = related.query("setting == 0 and set_a == 'a' and set_b == 'b'").assign(r=[0.1, 0.5, 0.9], n_eff=np.nan)
+    pooled = pool_seeds(pair, ["setting"]).iloc[0]
+    assert (pooled["r"], pooled["verdict"]) == (pytest.approx(np.tanh(np.arctanh(pair["r"]).mean())), "no interval")
 
 
 def test_a_pair_is_the_same_either_way_round_and_a_failed_seed_is_left_out(related):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from helpers.stats.intervals import ALPHA, fisher, half_width, holm, p_value
+from helpers.stats.intervals import ALPHA, fisher, half_width, holm, p_value, size_for, z_variance
 from helpers.stats.seeds import PAIR, Comparison, compare_settings
 from helpers.stats.study import DESIGN, Study
 from helpers.stats.verdicts import Verdict, lies_below, verdict
@@ -73,7 +73,7 @@ def families_and_sizes(study: Study, models: pd.DataFrame) -> Answer:
     families = _differ(models[~models["one_family"]], "families")
     sizes = study.runs.drop_duplicates("model").set_index("model")["size"]
     pooled = study.pooled.assign(size=study.pooled["model"].map(sizes)).dropna(subset=["size", "r", "n_eff"])
-    pooled = pooled.assign(z=fisher(pooled["r"]), variance=1 / (pooled["n_eff"] - 2).clip(1e-3))
+    pooled = pooled.assign(z=fisher(pooled["r"]), variance=z_variance(pooled["n_eff"]))
     ends = pooled.sort_values("size").groupby(["family", "train_set", "shots", "variant", *PAIR])
     small, large = ends[["size", "z", "variance"]].first(), ends[["size", "z", "variance"]].last()
     changes = pd.DataFrame({"z": large["z"] - small["z"], "variance": large["variance"] + small["variance"]})
@@ -81,8 +81,8 @@ def families_and_sizes(study: Study, models: pd.DataFrame) -> Answer:
     if not changes.ngroups:
         evidence = f"{families.evidence} They cannot show a pattern in size, which takes two comparisons."
         return Answer("not reproduced" if families.verdict == "not reproduced" else "too noisy to tell", evidence)
-    n_eff = 2 + changes.size() ** 2 / changes["variance"].sum()
-    p = p_value(np.tanh(changes["z"].mean().to_numpy()), n_eff.to_numpy(), np.zeros(changes.ngroups))
+    n_eff = size_for(changes["variance"].sum() / changes.size() ** 2)
+    p = p_value(np.tanh(changes["z"].mean().to_numpy()), n_eff, np.zeros(changes.ngroups))
     patterns = int(((holm(p) < ALPHA) & (changes["z"].min() * changes["z"].max() > 0)).sum())
     evidence = f"{families.evidence} {patterns} of {changes.ngroups} pairs change clearly and consistently with size."
     return Answer("not reproduced" if patterns else families.verdict, evidence)

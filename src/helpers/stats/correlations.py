@@ -82,7 +82,7 @@ def correlate(
         size = np.where(np.isnan(size), n * np.outer(per_row, per_row), size)
         uneven = dependence.unevenness(unit, n)
         if ordered:
-            size = np.minimum(size, dependence.observed_size(unit, n))
+            size = np.minimum.reduce([size, dependence.observed_size(unit, n), dependence.cycle_size(unit, n)])
             # An upset that lasts is spread over many rows, but shows as one large step.
             uneven = np.maximum(uneven, dependence.unevenness(np.diff(unit, axis=0), n))
         size = size / uneven

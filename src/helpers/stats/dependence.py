@@ -18,6 +18,11 @@ _MEMORIES = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)  # AR(1) coefficients; 1 is a r
 _SMOOTH_MEMORIES = (0.3, 0.5, 0.7, 0.85)  # the same filter applied twice
 _WHITE_SHARES = (0.0, 0.1, 0.3, 0.6)
 
+# These three were chosen on simulations with seed 0, for false alarms against power.
+_FEWEST_TURNS = 3  # a slower cycle is a memory, which the noise models have
+_CYCLE_SIZE = 1.6  # a pure sinusoid is worth 2 rows, but the fit bends a cycle, so that a sinusoid explains less of it
+_OUTLIER = 3.5  # times the mean absolute value: 2.8 standard deviations of normal noise
+
 
 @lru_cache(maxsize=4)
 def noise_spectra(rows: int) -> Array:
@@ -71,7 +76,7 @@ def _model_weights(components: Array, basis: Array, shrink: Array, spectra: Arra
 
 
 def observed_size(unit: Array, overlap: Array) -> Array:
-    """Bartlett's effective size, from the residuals' own autocorrelations. It catches cycles, which no model has.
+    """Bartlett's effective size, from the residuals' own autocorrelations. It catches memories that no model has.
 
     `unit` is (rows, sets), each column of length 1, with 0 for a missing cell. `overlap` counts shared rows.
     """
@@ -79,6 +84,21 @@ def observed_size(unit: Array, overlap: Array) -> Array:
     length = next_fast_len(len(unit) + lags, real=True)
     auto = irfft(np.abs(rfft(unit, length, axis=0)) ** 2, length, axis=0)[1 : lags + 1]
     return overlap / np.maximum(1 + 2 * auto.T @ auto, 1)
+
+
+def cycle_size(unit: Array, overlap: Array) -> Array:
+    """Effective size if a cycle that both sets have were all that mattered. Arguments as for `observed_size`.
+
+    Two sinusoids of one period correlate by their phases alone, however many turns they make. Bartlett's size
+    underrates this, since observed autocorrelations fade with the lag and a cycle's do not.
+    """
+    finer = 4  # frequencies for each whole number of turns
+    spectrum = rfft(unit, finer * len(unit), axis=0)
+    spectrum[: finer * _FEWEST_TURNS] = 0
+    explained = 2 * np.abs(spectrum) ** 2 / np.diag(overlap)  # by one sinusoid: (frequencies, sets)
+    at_peak = np.nan_to_num(explained[explained.argmax(0)])  # each set's share, at each set's strongest frequency
+    shared = at_peak * np.diag(at_peak)[:, None]
+    return _CYCLE_SIZE / np.maximum(shared, shared.T)
 
 
 def independent_size(smoother: Smoother) -> float:
@@ -91,12 +111,14 @@ def independent_size(smoother: Smoother) -> float:
 def unevenness(values: Array, overlap: Array) -> Array:
     """The factor, at least 1, by which rows that are large in both sets at once inflate the variance of r.
 
-    It is the mean of a²b² over what normal noise of one size would give, 1 + 2r². One row that dwarfs the rest in
-    both sets leaves an effective size of about 3.
+    It is the mean of a²b² over what normal noise of one size would give, 1 + 2r². That r leaves out rows that are
+    outliers in both sets, lest they vouch for themselves. One row that dwarfs the rest leaves an effective size of 1.
     """
     unit = values / np.maximum(np.sqrt((values**2).sum(0)), 1e-300)
-    squares = unit**2
-    return np.maximum(overlap * (squares.T @ squares) / (1 + 2 * (unit.T @ unit) ** 2), 1)
+    squares, sizes = unit**2, np.abs(unit)
+    outliers = unit * (sizes * np.diag(overlap) > _OUTLIER * sizes.sum(0))
+    ordinary = unit.T @ unit - outliers.T @ outliers
+    return np.maximum(overlap * (squares.T @ squares) / (1 + 2 * ordinary**2), 1)
 
 
 def grouped_size(unit: Array, groups: NDArray[np.intp]) -> Array:

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtri, polygamma, stdtr, stdtrit
 
 from helpers.stats.regressors import Array
 
 ALPHA = 0.05
+Z95 = float(ndtri(1 - ALPHA / 2))
+"""Standard errors in half of a 95% interval, for an estimate from many examples."""
 
 
 def half_width(values: ArrayLike) -> Any:
@@ -22,9 +24,24 @@ def fisher(r: Array) -> Array:
     return np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12))
 
 
+def _degrees_of_freedom(n_eff: ArrayLike) -> Array:
+    return np.maximum(np.asarray(n_eff) - 1, 0.5)
+
+
+def z_variance(n_eff: ArrayLike) -> Array:
+    """Of Fisher's z, between unrelated sets. The usual 1 / (n_eff − 2) is its limit, and explodes for a weak run."""
+    return polygamma(1, _degrees_of_freedom(n_eff) / 2) / 2
+
+
+def size_for(variance: ArrayLike) -> Array:
+    """The effective size at which Fisher's z has this variance."""
+    sizes = 1 + np.geomspace(1e9, 0.5, 500)
+    return np.exp(np.interp(np.log(variance), np.log(z_variance(sizes)), np.log(sizes)))
+
+
 def interval(r: Array, n_eff: Array) -> tuple[Array, Array]:
     """The 95% interval: symmetric in Fisher's z, and excluding zero exactly when the t-test rejects it."""
-    df = np.maximum(n_eff - 1, 0.5)
+    df = _degrees_of_freedom(n_eff)
     half = np.arcsinh(stdtrit(df, 1 - ALPHA / 2) / np.sqrt(df))
     return np.minimum(np.tanh(fisher(r) - half), r), np.maximum(np.tanh(fisher(r) + half), r)
 
@@ -37,7 +54,7 @@ def p_value(r: Array, n_eff: Array, r_noise: Array) -> Array:
     """
     bound = np.nan_to_num(r_noise)
     nearest = np.clip(r, np.minimum(bound, 0), np.maximum(bound, 0))
-    df = np.maximum(n_eff - 1, 0.5)
+    df = _degrees_of_freedom(n_eff)
     return 2 * stdtr(df, -np.sqrt(df) * np.sinh(np.abs(fisher(r) - fisher(nearest))))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from helpers.stats.intervals import fisher, judge
+from helpers.stats.intervals import fisher, judge, size_for, z_variance
 from helpers.stats.regressors import Array
 
 PAIR = ["set_a", "set_b"]
@@ -17,21 +17,28 @@ _AVERAGED = ["r_noise", "r_drift", "ceiling", "df"]
 def pool_seeds(pairs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """One row for each setting (the columns `by`) and pair, from a row for each run. `seeds` counts the runs used.
 
-    Correlations are averaged in Fisher's z. The variance of that mean is what the runs' own intervals imply, or what
-    the spread between them implies if that is larger. A single run keeps its own numbers.
+    Correlations are averaged in Fisher's z, each weighted by its precision, so that a seed which rests on one odd
+    checkpoint counts for little. The variance of that mean is what the runs' own intervals imply, or what the spread
+    between them implies if that is larger. A single run keeps its own numbers.
     """
-    pairs = _same_way_round(pairs)
-    z = fisher(pairs["r"].to_numpy())
-    variance = 1 / np.maximum(pairs["n_eff"] - 2, 1e-3)
-    grouped = pairs.assign(z=z, variance=variance).groupby([*by, *PAIR], sort=False, dropna=False, observed=True)
-    seeds = grouped["z"].count()
-    pooled_variance = np.maximum(grouped["variance"].mean(), grouped["z"].var().fillna(0)) / seeds
-    pooled = grouped[[name for name in _AVERAGED if name in pairs]].mean()
+    pairs = _same_way_round(pairs).reset_index(drop=True)
+    grouped = pairs.groupby([*by, *PAIR], sort=False, dropna=False, observed=True)
+    cell, seeds = grouped.ngroup().to_numpy(), grouped["r"].count()
+    precision = pd.Series(1 / z_variance(pairs["n_eff"]))
+    weight = precision.fillna(1).where(pairs["r"].notna(), 0)  # the neural regressor's seeds count equally
+
+    def mean(values: pd.Series) -> Array:
+        return ((weight * values).groupby(cell).sum() / weight.where(values.notna()).groupby(cell).sum()).to_numpy()
+
+    z = pd.Series(fisher(pairs["r"].to_numpy()))
+    between = mean((z - mean(z)[cell]) ** 2) / np.maximum(seeds.to_numpy() - 1, 1)
+    variance = np.maximum(1 / precision.groupby(cell).sum(min_count=1).to_numpy(), between)
+    pooled = pd.DataFrame({name: mean(pairs[name]) for name in _AVERAGED if name in pairs}, seeds.index)
     pooled = pooled.assign(
-        r=np.tanh(grouped["z"].mean()),
+        r=np.tanh(mean(z)),
         seeds=seeds,
         n=grouped["n"].sum(),
-        n_eff=(2 + 1 / pooled_variance).where(seeds > 1, grouped["n_eff"].max()),
+        n_eff=np.where(seeds > 1, size_for(variance), grouped["n_eff"].max()),
         at_chance=grouped["at_chance"].all(),
         note=grouped["note"].first(),
     ).reset_index()

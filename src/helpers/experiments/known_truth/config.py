@@ -16,6 +16,7 @@ class KnownTruthConfig(RunConfig):
     """Each tuple holds the levels of one field of `World`. A size of 0 means an exact score."""
 
     experiment: ClassVar[str] = "known_truth"
+    version: ClassVar[int] = 2
     needs_torch: ClassVar[bool] = False
 
     correlations: tuple[Annotated[float, Field(gt=-1, lt=1)], ...] = (0.0,)
