@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from walk.config import TorchWalkConfig, WalkConfig
 
 from helpers.errors import UserError
+from helpers.experiments.nli.config import NliConfig
 from helpers.runs import duration, estimate, expand, obtain, progress, stored_runs
 from helpers.runs.compute import Job, make_work_folder
 from helpers.runs.local import compute_here
-from helpers.runs.machine import Machine, Share
+from helpers.runs.machine import Machine, Share, this_machine
 
 
 def started_together(machine, configs):
@@ -80,6 +81,16 @@ def test_the_estimate_plays_the_schedule_through():
     on_gpus = estimate(expand(TorchWalkConfig, seed=[0, 1, 2], steps=60), Machine(8, 64, (80, 80)))
     assert str(on_gpus) == "3 runs to compute: roughly 2 min on 2 GPUs."
     assert estimate([]).seconds == 0
+
+
+@pytest.mark.parametrize(("flags", "factor"), [("avx2 avx512_bf16 fma", 1), ("avx2 avx512f", 2), (None, 2)])
+def test_a_pretrained_model_is_priced_higher_on_a_cpu_without_bf16(flags, factor, tmp_path, monkeypatch):
+    monkeypatch.setattr("helpers.runs.machine.CPU_INFO", tmp_path / "cpuinfo")
+    if flags:
+        (tmp_path / "cpuinfo").write_text(f"model name\t: Some CPU\nflags\t\t: {flags}\n")
+    nli, walk, here = NliConfig(), WalkConfig(), this_machine([])
+    assert estimate([nli, walk], here).runs["seconds"].tolist() == [factor * nli.seconds(False), walk.seconds(False)]
+    assert Machine(1, 64, (80,), bf16=here.bf16).seconds(nli) == nli.seconds(True)
 
 
 def test_a_run_too_large_for_the_machine_can_still_be_estimated():

@@ -26,6 +26,8 @@ class RunConfig(BaseModel):
     added_later: ClassVar[tuple[str, ...]] = ()
     """Fields left out of the id while at their default, so that adding one does not rename stored runs."""
     needs_torch: ClassVar[bool] = True
+    slowdown_without_bf16: ClassVar[float] = 1
+    """How many times `seconds` the run takes on a CPU that cannot multiply in bf16."""
 
     def identity(self) -> dict[str, Any]:
         """The config as it is hashed and stored. It holds no path: a reader's file stands by its content."""

@@ -33,7 +33,7 @@ class Estimate:
 def estimate(configs: Sequence[RunConfig], machine: Machine | None = None) -> Estimate:
     """What computing all of `configs` would cost, stored or not. It plays the schedule through."""
     machine = machine or this_machine(configs)
-    costs = [config.seconds(machine.uses_gpu(config)) for config in configs]
+    costs = [machine.seconds(config) for config in configs]
     now = 0.0
     running: list[tuple[float, Share]] = []
     for index, (config, cost) in enumerate(zip(configs, costs, strict=True)):

@@ -18,6 +18,7 @@ from helpers.errors import UserError
 from helpers.experiments.base import RunConfig
 
 GIGABYTE = 1e9
+CPU_INFO = Path("/proc/cpuinfo")
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 GPU_PROBE = """
 import torch
@@ -43,9 +44,16 @@ class Machine:
     """Each one's memory, in gigabytes."""
     in_use: float = 0.0
     """The main memory that other programs hold. It limits how many runs start together, but refuses none."""
+    bf16: bool = True
+    """Whether its CPU multiplies in bf16."""
 
     def uses_gpu(self, config: RunConfig) -> bool:
         return bool(self.gpus) and config.needs_torch
+
+    def seconds(self, config: RunConfig) -> float:
+        """The run's rough time on one of this machine's cores or GPUs."""
+        gpu = self.uses_gpu(config)
+        return config.seconds(gpu) * (1 if gpu or self.bf16 else config.slowdown_without_bf16)
 
     def require_room(self, config: RunConfig) -> None:
         on_gpu = self.uses_gpu(config)
@@ -85,7 +93,14 @@ def this_machine(configs: Sequence[RunConfig]) -> Machine:
     wanted = any(config.needs_torch for config in configs) and has_torch()
     gpus = _gpus(os.environ.get("CUDA_VISIBLE_DEVICES")) if wanted else ()
     memory = memory_gigabytes()
-    return Machine(cores(), memory, gpus, max(0.0, memory - psutil.virtual_memory().available / GIGABYTE))
+    in_use = max(0.0, memory - psutil.virtual_memory().available / GIGABYTE)
+    return Machine(cores(), memory, gpus, in_use, "avx512_bf16" in cpu_info("flags").split())
+
+
+def cpu_info(field: str) -> str:
+    """What Linux says of the processor; empty on other systems."""
+    lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+    return next((line.partition(":")[2].strip() for line in lines if line.startswith(field)), "")
 
 
 def has_torch() -> bool:

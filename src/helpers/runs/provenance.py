@@ -6,10 +6,9 @@ import shutil
 import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-from helpers.runs.machine import memory_gigabytes
+from helpers.runs.machine import cpu_info, memory_gigabytes
 from helpers.settings import PACKAGE
 
 LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "sklearn", "pygam", "torch", "transformers", "peft", "accelerate")
@@ -45,14 +44,8 @@ def hardware(threads: int) -> dict[str, Any]:
     gpus = range(torch.cuda.device_count() if torch and torch.cuda.is_initialized() else 0)
     return {
         "system": f"{platform.system()} {platform.machine()}",
-        "cpu": _cpu_name(),
+        "cpu": cpu_info("model name") or platform.processor(),
         "threads": threads,
         "memory_gb": round(memory_gigabytes()),
         "gpus": [torch.cuda.get_device_name(index) for index in gpus] if torch else [],
     }
-
-
-def _cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    return next((line.partition(":")[2].strip() for line in lines if "model name" in line), platform.processor())

@@ -1,7 +1,7 @@
 """The fields and costs that every run on a pretrained model has."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import field_validator
 
@@ -10,7 +10,7 @@ from helpers.experiments.sources import content_hash
 from helpers.lm import hub
 
 CORE_FLOPS, GPU_FLOPS = 3e11, 3e14
-"""What the engine sustains in bf16. A CPU without bf16 takes about three times as long."""
+"""What the engine sustains in bf16."""
 
 
 def located(name: str) -> str:
@@ -25,6 +25,8 @@ def short_name(name: str) -> str:
 
 
 class ModelConfig(RunConfig):
+    slowdown_without_bf16: ClassVar[float] = 2
+
     model: str = "HuggingFaceTB/SmolLM2-135M"
 
     @field_validator("model")
