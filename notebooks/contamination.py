@@ -94,6 +94,7 @@ from helpers.charts.trajectories import trajectories
 from helpers.experiments.pretrained.estimates import over_runs
 from helpers.experiments.pretrained.frames import cost
 from helpers.stats.changes import paired_change
+from helpers.stats.intervals import Z95
 
 say(f"{cost(detected + clean + leaky)} Brackets are 95% intervals over the contaminated runs, on fixed test rows.")
 show_source("helpers.experiments.nli.prompts", "min_k_plus_plus")
@@ -105,7 +106,7 @@ leaked_name = leaky[0].config["leak_set"]
 # %%
 by_set = pd.concat([run.table("examples").assign(model=run.config["model"]) for run in detected])
 by_set = by_set.groupby(["model", "set"], sort=False, observed=True)["detector"].agg(["mean", "sem"]).reset_index()
-by_set = by_set.assign(low=by_set["mean"] - 1.96 * by_set["sem"], high=by_set["mean"] + 1.96 * by_set["sem"])
+by_set = by_set.assign(low=by_set["mean"] - Z95 * by_set["sem"], high=by_set["mean"] + Z95 * by_set["sem"])
 show(
     estimates(by_set, "mean", rows="set", colour="model", title="mean Min-K%++"),
     caption="Each untrained model's mean score on each set's bare sentences, with a 95% interval over examples. "
@@ -124,7 +125,7 @@ for number, run in enumerate(leaky, 1):
     leak = run.table("leak")
     for when in ("before", "after"):
         (auc,), ((variance,),) = measure(leak[when].to_numpy(float)[None], leak["leaked"].to_numpy(), "auc")
-        low, high = np.clip(auc + np.array([-1.96, 1.96]) * variance**0.5, 0, 1)
+        low, high = np.clip(auc + np.array([-Z95, Z95]) * variance**0.5, 0, 1)
         found = {"AUC": auc, "error": variance**0.5, "low": low, "high": high}
         rows.append({"run": f"run {number}", "model": f"{when} the leak"} | found)
 power = pd.DataFrame(rows)

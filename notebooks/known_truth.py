@@ -42,7 +42,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.stats import correlate
-from helpers.stats.intervals import interval
+from helpers.stats.intervals import Z95, interval
 from helpers.stats.simulate import World, simulate_scores
 
 world = World(correlation=0, checkpoints=60, memory=1)
@@ -67,8 +67,8 @@ say(f"""
 
 # %% [markdown]
 # A short run cannot say exactly how long its memory is, so we average over many noise models, each weighted by how
-# well it explains the set. The result is lowered further if the residuals' own autocorrelations call for it, or if a
-# few checkpoints dominate both sets.
+# well it explains the set. The result is lowered further if the residuals' own autocorrelations call for it, if both
+# sets follow one cycle, or if a few checkpoints dominate both.
 
 # %%
 show_source("helpers.stats.dependence", "modelled_size")
@@ -169,7 +169,7 @@ show(
 
 
 def share(row: pd.Series, test: str) -> str:
-    return f"{row[test]:.1%} ± {1.96 * row[f'{test}_se']:.1%}"
+    return f"{row[test]:.1%} ± {Z95 * row[f'{test}_se']:.1%}"
 
 
 def where(row: pd.Series) -> str:

@@ -138,6 +138,7 @@ from helpers.charts.arms import dots, table
 from helpers.charts.nli import by_setting
 from helpers.runs.cost import duration
 from helpers.stats.changes import change
+from helpers.stats.intervals import Z95
 
 show_source("helpers.lm.training", "Trainer._gradients")
 
@@ -161,8 +162,8 @@ def listed(names):
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "none"
 
 
-rose = (ood["change"] > 1.96 * ood["change_se"]).groupby(ood["set"], sort=False)
-clearly = (learnt["last"] - 1.96 * learnt["last_se"] > learnt["chance"]).sum()
+rose = (ood["change"] > Z95 * ood["change_se"]).groupby(ood["set"], sort=False)
+clearly = (learnt["last"] - Z95 * learnt["last_se"] > learnt["chance"]).sum()
 swing = (
     scores[scores["step"] > scores["step"].min()].groupby(["run", "set"])["says_yes"].agg(lambda s: s.max() - s.min())
 )
@@ -206,7 +207,7 @@ show(
 cells = accuracy.assign(
     cell=accuracy["last"].map("{:.2f}".format)
     + accuracy["in_domain"].map({True: "*", False: ""})
-    + (1.96 * accuracy["last_se"]).map(" ±{:.2f}".format)
+    + (Z95 * accuracy["last_se"]).map(" ±{:.2f}".format)
 )
 grid = cells.pivot_table("cell", "label", "set", aggfunc="first", sort=False)
 grid.loc["the commoner answer"] = accuracy.groupby("set")["chance"].agg(span, form=".2f")
@@ -225,7 +226,7 @@ show(
 )
 
 # %%
-half = 1.96 * auc["change_se"]
+half = Z95 * auc["change_se"]
 gains = auc.assign(panel=auc["set"], arm=auc["setting"], value=auc["change"])
 gains = gains.assign(low=auc["change"] - half, high=auc["change"] + half)
 show(

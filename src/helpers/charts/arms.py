@@ -30,20 +30,20 @@ def dots(
     """A row for each label and a panel for each set, with a line at `rule`."""
     frame, tooltip = _prepared(frame, title)
     labels, panels, colours = list(frame["label"].unique()), list(frame["panel"].unique()), _colours(frame)
-    columns, margin = min(columns, len(panels)), min(250, 6 * max(map(len, labels)) + 24)
+    columns, margin = min(columns, len(panels)), min(290, 6 * max(map(len, labels)) + 24)
     base = alt.Chart().encode(
-        y=alt.Y("label:N", title=None, scale=alt.Scale(domain=labels), axis=alt.Axis(labelLimit=240, ticks=False)),
+        y=alt.Y("label:N", title=None, scale=alt.Scale(domain=labels), axis=alt.Axis(labelLimit=280, ticks=False)),
         color=alt.Color("arm:N", scale=_scale(colours), legend=None),
         tooltip=tooltip,
     )
-    axis = {"title": title, "axis": alt.Axis(tickCount=3), "scale": alt.Scale(zero=zero)}
+    axis = {"title": title, "axis": alt.Axis(tickCount=3, format="~f"), "scale": alt.Scale(zero=zero)}
     layers = [
         base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", **axis), x2="high:Q"),
         base.mark_circle(size=60, opacity=1).encode(x=alt.X("value:Q", **axis)),
     ]
     if rule is not None:
         line = alt.Chart().transform_aggregate(rows="count()", groupby=["panel"]).transform_calculate(at=str(rule))
-        layers.insert(0, line.mark_rule(color=theme.NEUTRAL, strokeDash=[4, 3]).encode(x=alt.X("at:Q", **axis)))
+        layers.insert(0, line.mark_rule(color=theme.NEUTRAL, strokeDash=theme.DASHES).encode(x=alt.X("at:Q", **axis)))
     size = {"width": min(300, (670 - margin) // columns - 22), "height": 20 * len(labels) + 8}
     facet = alt.Facet("panel:N", title=None, sort=panels, header=alt.Header(labelFontWeight=600, labelPadding=2))
     spacing = {"row": 28, "column": 18}

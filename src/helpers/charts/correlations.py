@@ -29,8 +29,7 @@ def residuals(frame: pd.DataFrame, *, log_steps: bool = False, columns: int = 4)
     frame = _for_drawing(frame, ["residual"] if ordered else ["in_domain", "residual"])
     x = step_axis(frame["step"], log_steps) if ordered else _axis(alt.X, "in_domain", "in-domain score")
     base = alt.Chart().encode(x=x, y=_axis(alt.Y, "residual", None))
-    zero = alt.Chart().transform_aggregate(rows="count()", groupby=["set"])
-    layers = [zero.mark_rule(color=theme.NEUTRAL).encode(y=alt.datum(0)), _points(base, frame)]
+    layers = [theme.reference_line(y=0, dashed=False, per="set"), _points(base, frame)]
     if ordered:
         layers.insert(1, base.mark_line(strokeWidth=1).encode(color=_colour(frame)))
     # On one scale, a set that strays far stands out. But its residuals must not flatten the others'.

@@ -97,7 +97,7 @@ def error_dots(frame: pd.DataFrame, *, title: str = ERROR, rule: float | None = 
         base.mark_circle(size=45, opacity=1).encode(x=value).transform_filter("datum.predictor == 'model'"),
     ]
     if rule:
-        layers.insert(0, alt.Chart().mark_rule(color=theme.NEUTRAL).encode(x=alt.datum(rule)))
+        layers.insert(0, theme.reference_line(x=rule, dashed=False))
     height = frame["label"].nunique() * (12 + 11 * len(arms))
     return _panels(layers, frame, min(380, (WIDTH - 70) / count - 14), height, count)
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from helpers.charts import theme
 from helpers.charts.pickers import picked, pickers, tooltips
+from helpers.stats.intervals import Z95
 
 METHODS = {"raw": "raw correlation", "linear": "linear", "gam": "GAM", "mlp": "neural network"}
 TESTS = {"usual": "usual interval", "ours": "our interval", "judged": "ours, against in-domain noise"}
@@ -28,7 +29,7 @@ def _test_colour(tests: list[str]) -> alt.Color:
 def _shares(summary: pd.DataFrame, keep: list[str], tests: list[str]) -> pd.DataFrame:
     """A row for each world, method and test: how often it fired, and `within` how much at 95%."""
     parts = [
-        summary[[*keep, "method"]].assign(test=TESTS[test], share=summary[test], within=1.96 * summary[f"{test}_se"])
+        summary[[*keep, "method"]].assign(test=TESTS[test], share=summary[test], within=Z95 * summary[f"{test}_se"])
         for test in tests
     ]
     return pd.concat(parts, ignore_index=True).dropna(subset="share").replace({"method": METHODS})
@@ -51,7 +52,7 @@ def explorer(summary: pd.DataFrame) -> alt.VConcatChart:
     base = alt.Chart(estimates).transform_filter(picked(*WORLD)).encode(y=method, tooltip=tooltips(estimates)[-6:])
     planted = alt.Chart(estimates).transform_filter(picked(*WORLD) + " && datum.method == 'linear'")
     top = alt.layer(
-        planted.mark_rule(color=theme.NEUTRAL, strokeWidth=2, strokeDash=[5, 3]).encode(x="correlation:Q"),
+        planted.mark_rule(color=theme.NEUTRAL, strokeWidth=2, strokeDash=theme.DASHES).encode(x="correlation:Q"),
         base.mark_rule(color=theme.PALETTE[6], strokeWidth=2).encode(x=r, x2="q95"),
         base.mark_bar(color=theme.PALETTE[6], height=12, opacity=0.5).encode(x="q25:Q", x2="q75"),
         base.mark_tick(color=theme.PALETTE[6], thickness=3, size=18, opacity=1).encode(x="median:Q"),
@@ -88,8 +89,7 @@ def false_alarms(summary: pd.DataFrame, target: float) -> alt.FacetChart:
         color=_test_colour(["usual", "ours"]),
         tooltip=tooltips(rates),
     )
-    line = alt.Chart().transform_aggregate(rows="count()").mark_rule(color=theme.NEUTRAL, strokeDash=[5, 3])
-    chart = alt.layer(line.encode(x=alt.datum(target)), dots).properties(width=260, height=250)
+    chart = alt.layer(theme.reference_line(x=target), dots).properties(width=260, height=250)
     return chart.facet(column=alt.Column("method:N", title=None), data=rates)
 
 
@@ -109,7 +109,7 @@ def power(summary: pd.DataFrame) -> alt.FacetChart:
 
 def drift(summary: pd.DataFrame) -> alt.FacetChart:
     """The mean estimate by each metric as the threshold drifts more, for each planted correlation."""
-    error = 1.96 * summary["r_se"]
+    error = Z95 * summary["r_se"]
     frame = summary[["correlation", "drift", "method", "r"]].assign(low=summary["r"] - error, high=summary["r"] + error)
     frame = frame.assign(metric=frame.pop("method").str.replace("_", " ").replace("auc", "AUC")).round(3)
     base = alt.Chart().encode(
@@ -118,7 +118,7 @@ def drift(summary: pd.DataFrame) -> alt.FacetChart:
         tooltip=tooltips(frame),
     )
     chart = alt.layer(
-        alt.Chart().mark_rule(color=theme.NEUTRAL, strokeDash=[5, 3]).encode(y="mean(correlation):Q"),
+        alt.Chart().mark_rule(color=theme.NEUTRAL, strokeDash=theme.DASHES).encode(y="mean(correlation):Q"),
         base.mark_line(point=True).encode(y=alt.Y("r:Q", title="mean partial correlation")),
         base.mark_rule().encode(y="low:Q", y2="high"),
     )

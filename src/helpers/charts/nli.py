@@ -17,7 +17,7 @@ def estimates(
 ) -> alt.LayerChart:
     """A point for each `value`, with a line from `low` to `high`, and a reference line at `rule`."""
     frame = table[[rows, colour, value, "low", "high"]].round(3)
-    base = alt.Chart(frame).encode(
+    base = alt.Chart().encode(
         y=alt.Y(f"{rows}:N", sort=None, title=None),
         color=alt.Color(
             f"{colour}:N",
@@ -34,6 +34,5 @@ def estimates(
         base.mark_circle(size=60, opacity=1).encode(x=alt.X(f"{value}:Q", title=title, scale=scale)),
     ]
     if rule is not None:
-        line = alt.Chart(frame).transform_aggregate(rows="count()")
-        layers.append(line.mark_rule(color=theme.NEUTRAL, strokeDash=[4, 3]).encode(x=alt.datum(rule)))
-    return alt.layer(*layers).properties(width=480, height=max(16 * len(frame), 60))
+        layers.append(theme.reference_line(x=rule))
+    return alt.layer(*layers, data=frame).properties(width=480, height=max(16 * len(frame), 60))

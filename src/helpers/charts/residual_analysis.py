@@ -141,8 +141,7 @@ def agreement(pairs: pd.DataFrame, title: str, others: Mapping[str, object]) -> 
         y=alt.Y("other:Q", title=None, scale=_FULL_RANGE, axis=axis),
         tooltip=tooltips(frame),
     )
-    diagonal = alt.Chart().transform_aggregate(rows="count()").mark_rule(color=theme.NEUTRAL, strokeDash=[5, 3])
-    diagonal = diagonal.encode(x=alt.datum(-1), y=alt.datum(-1), x2=alt.datum(1), y2=alt.datum(1))
+    diagonal = theme.reference_line(x=-1, y=-1, x2=1, y2=1)
     chart = alt.layer(diagonal, dots).properties(width=250, height=250)
     return chart.facet(column=alt.Column("version:N", title=None, sort=list(others)), data=frame)
 
@@ -187,7 +186,7 @@ def across_settings(pooled: pd.DataFrame) -> alt.FacetChart:
         tooltip=tooltips(frame),
     )
     y = alt.Y("r:Q", title=None, scale=_FULL_RANGE, axis=alt.Axis(values=[-1, 0, 1], labelOverlap=False))
-    zero = alt.Chart().transform_aggregate(rows="count()").mark_rule(color=theme.NEUTRAL).encode(y=alt.datum(0))
+    zero = theme.reference_line(y=0, dashed=False)
     chart = alt.layer(
         zero, base.mark_line(point=True, strokeWidth=1).encode(y=y), base.mark_rule().encode(y="low:Q", y2="high")
     )

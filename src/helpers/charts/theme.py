@@ -9,6 +9,8 @@ import altair as alt
 NEUTRAL = "#858b93"
 """For chance levels, references and other marks that would be black on paper."""
 
+DASHES = [5, 3]
+
 PALETTE = ("#2f7fc1", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8f6bd6", "#9a9a2e", "#a9714b", "#e0557a")
 
 _TEST_SETS = ("snli", "mnli", "wnli", "scitail", "rte", "hans", "anli", "paws")
@@ -44,6 +46,13 @@ def colour_scale(names: Iterable[str]) -> alt.Scale:
             fixed[name] = colour
     spare = cycle([colour for colour in PALETTE if colour not in fixed.values()] or PALETTE)
     return alt.Scale(domain=domain, range=[fixed.get(name) or next(spare) for name in domain])
+
+
+def reference_line(*, dashed: bool = True, per: str | None = None, **at: float) -> alt.Chart:
+    """A grey line at fixed values of `x`, `y`, `x2` or `y2`, to layer with a chart. `per` names a facet's field."""
+    once = alt.Chart().transform_aggregate(rows="count()", groupby=[per] if per else [])  # not once for each row
+    line = once.mark_rule(color=NEUTRAL, strokeDash=DASHES if dashed else [])
+    return line.encode(**{channel: alt.datum(value) for channel, value in at.items()})
 
 
 def themed_spec(chart: alt.TopLevelMixin) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import altair as alt
 import pandas as pd
 
 from helpers.charts import theme
+from helpers.stats.intervals import Z95
 
 MOST_LABELS = 20
 """A longer legend would be taller than the figure, so past this the tooltips alone name the lines."""
@@ -49,7 +50,10 @@ def trajectories(scores: pd.DataFrame, *, by: str = "run", log_steps: bool = Fal
     labels = frame[by].unique().tolist()
 
     picked = alt.selection_point(fields=[by], bind="legend")
-    legend = alt.Legend(orient="top", columns=3, title=None, labelLimit=200, symbolOpacity=1, symbolType="stroke")
+    across = 3 if max(map(len, labels)) <= 32 else 2
+    legend = alt.Legend(
+        orient="top", columns=across, title=None, labelLimit=600 // across, symbolOpacity=1, symbolType="stroke"
+    )
     base = alt.Chart().encode(
         x=step_axis(frame["step"], log_steps),
         y=alt.Y("score:Q", title=metric, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=4)),
@@ -65,10 +69,10 @@ def trajectories(scores: pd.DataFrame, *, by: str = "run", log_steps: bool = Fal
     if "chance" in known:
         level = alt.Chart().transform_aggregate(**{name: f"mean({name})" for name in known}, groupby=["set"])
         layers.insert(
-            0, level.mark_rule(color=theme.NEUTRAL, strokeDash=[4, 3]).encode(y=alt.Y("chance:Q", title=metric))
+            0, level.mark_rule(color=theme.NEUTRAL, strokeDash=theme.DASHES).encode(y=alt.Y("chance:Q", title=metric))
         )
         if "n" in known:
-            half = "1.96 * sqrt(datum.chance * ((datum.chance > 1 ? 100 : 1) - datum.chance) / datum.n)"
+            half = f"{Z95} * sqrt(datum.chance * ((datum.chance > 1 ? 100 : 1) - datum.chance) / datum.n)"
             band = level.transform_filter("datum.n > 0 && isValid(datum.chance)")
             band = band.transform_calculate(low=f"datum.chance - {half}", high=f"datum.chance + {half}")
             band = band.mark_rect(color=theme.NEUTRAL, opacity=0.18)

@@ -9,9 +9,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import dct, irfft, next_fast_len, rfft
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
-from helpers.stats.intervals import fisher
+from helpers.stats.intervals import ALPHA, Z95, fisher
 from helpers.stats.regressors import Array, Smoother
 
 _MEMORIES = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)  # AR(1) coefficients; 1 is a random walk
@@ -134,7 +134,7 @@ def grouped_size(unit: Array, groups: NDArray[np.intp]) -> Array:
     members = np.split(unit[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
     variance = sum((to_z(products - rows.T @ rows) - z) ** 2 for rows in members) * (1 - 1 / len(sizes))
     effective_groups = sizes.sum() ** 2 / (sizes**2).sum()
-    widening = stdtrit(max(effective_groups - 1, 1), 0.975) / ndtri(0.975)
+    widening = stdtrit(max(effective_groups - 1, 1), 1 - ALPHA / 2) / Z95
     # Leaving out one of a few groups is itself noisy. What varies between groups is in any case seen only once a group.
     between = sum(rows.sum(0) ** 2 / len(rows) for rows in members)
     floor = np.outer(between, between) / max(effective_groups - 2, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from helpers.stats.intervals import half_width
+from helpers.stats.intervals import Z95, half_width
 from helpers.stats.verdicts import lies_above, lies_below
 
 
@@ -54,7 +54,7 @@ def over_runs(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.inf)
     A few runs may agree by luck, so the interval is no narrower than their own standard `errors` allow.
     """
     sample = np.asarray(values, float)
-    least = 1.96 * np.sqrt(np.mean(np.square(errors)) / len(sample))
+    least = Z95 * np.sqrt(np.mean(np.square(errors)) / len(sample))
     mean, half = float(sample.mean()), np.maximum(half_width(sample), least)
     low, high = np.clip([mean - half, mean + half], *limits).tolist()
     return Estimate(mean, low, high, firm=bool(np.isfinite(half)))
