@@ -157,6 +157,10 @@ show(
 # exact in-domain score, under eight kinds of noise. Besides AR(1), they are: AR(1) plus white noise; a moving average
 # of five; AR(1) smoothed once more; a cycle of eight checkpoints; heavy tails; noise that fades as training goes on;
 # and one large jump that hits every set at once.
+#
+# The cycle and the jump are the hardest. Two sets that share a cycle, such as the epochs of training, correlate by
+# their phases alone, and a jump can decide a short run's correlations by itself. However long it is, such a run is
+# worth only a few checkpoints.
 
 # %%
 TARGET = 0.06
@@ -213,10 +217,7 @@ say(f"""
 # %% [markdown]
 # ## Where our intervals fail
 #
-# Two failures are in the figure of false alarms. Two sets that share a strong cycle, such as the epochs of training,
-# correlate by their phases alone, and a few turns of the cycle are too few to allow for that. One jump that hits every
-# set at once can also decide a short run's correlations by itself. Beyond these, the interval allows for luck but not
-# for a wrong model, and two things make the model wrong.
+# The interval allows for luck but not for a wrong model, and two things make the model wrong.
 #
 # **A relation that the regressor cannot follow** leaves the same misfit in every set's residuals. Below, *curved* is a
 # cubic, and *kinked* is a jump over a short stretch of in-domain skill.
@@ -277,7 +278,7 @@ say(f"""
 say(
     f"""
     Under AR(1) noise the usual test links up to {plain_noise["usual"].max():.0%} of unrelated pairs; our
-    interval links at most {highest["ours"]:.1%} ({fitted["ours"].max():.0%} under the worst noise that we tried),
+    interval links at most {highest["ours"]:.1%} ({fitted["ours"].max():.1%} under the worst noise that we tried),
     and finds a planted 0.7 in {finds.loc[("gam", 0.7, 60), "ours"]:.0%}
     of 60-checkpoint runs. No interval guards against a wrong model: with nothing planted, 256 in-domain examples give a
     mean correlation of {noisy["r"]:.2f}, a drifting threshold {most.loc["accuracy", "r"]:.2f}, and a kink that the GAM
@@ -289,8 +290,8 @@ say(
 # %% [markdown]
 # ## What this does not show
 #
-# - The worlds are ours. Real training may hold a kind of noise that we did not think of, and the sizes of the effects
-#   follow from our choices: noise of 0.02 in each set, against a gain of about 0.25 over training.
+# - The worlds are ours, and the method was tuned on these kinds of noise. Real training may hold another. Effect
+#   sizes follow from our choices: noise of 0.02 in each set, against a gain of about 0.25 over training.
 # - Both sets of a pair have the same kind of noise and the same relation to in-domain skill. That is the hardest case
 #   for false alarms.
 # - Outside the last simulation, a finite test set is drawn afresh at each checkpoint. Real runs reuse their examples,

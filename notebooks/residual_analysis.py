@@ -97,7 +97,8 @@ configs = expand(
 configs = [] if runs else unambiguous(configs)
 
 # %% [markdown]
-# Each run is fitted on its own, by three metrics and three regressors. Then the seeds of each setting are pooled.
+# Each run is fitted on its own, by three metrics and three regressors. Then the seeds of each setting are pooled,
+# each weighted by how much evidence it holds.
 
 # %%
 from helpers.errors import UserError
@@ -434,8 +435,6 @@ say(
 # - Every run uses the same test examples, so pooling seeds does not average away the luck of that sample.
 # - Verdicts allow for in-domain noise, but not for threshold drift. A clear correlation of accuracies may be all drift:
 #   look at the same cell by AUC.
-# - Passes over a few shots can put one cycle into every set's scores, and under a strong cycle
-#   [our intervals are too narrow](known_truth.ipynb).
 # - The paper reports bare correlations. The intervals, controls, rules and pooling of seeds are ours, as is fitting
 #   each run on its own.
 #

@@ -72,7 +72,7 @@ def trajectories(scores: pd.DataFrame, *, by: str = "run", log_steps: bool = Fal
             0, level.mark_rule(color=theme.NEUTRAL, strokeDash=theme.DASHES).encode(y=alt.Y("chance:Q", title=metric))
         )
         if "n" in known:
-            half = f"{Z95} * sqrt(datum.chance * ((datum.chance > 1 ? 100 : 1) - datum.chance) / datum.n)"
+            half = f"{Z95:.2f} * sqrt(datum.chance * ((datum.chance > 1 ? 100 : 1) - datum.chance) / datum.n)"
             band = level.transform_filter("datum.n > 0 && isValid(datum.chance)")
             band = band.transform_calculate(low=f"datum.chance - {half}", high=f"datum.chance + {half}")
             band = band.mark_rect(color=theme.NEUTRAL, opacity=0.18)
