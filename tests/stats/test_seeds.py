@@ -65,6 +65,17 @@ def test_a_seed_that_is_worth_little_neither_moves_nor_vetoes_the_others(related
     assert three["verdict"] == "positive"
 
 
+def test_each_cell_is_pooled_from_its_own_runs_whatever_the_order_and_kind_of_key(related):
+    pairs = related.query("setting < 3").sample(frac=1, random_state=0)
+    pairs["name"] = pd.Categorical(pairs["setting"].map({0: "z", 1: None, 2: "a"}), ["unused", "a", "z"])
+    pooled = pool_seeds(pairs, ["name", "setting"])
+    assert len(pooled) == 3 * 15
+    for cell in pooled.itertuples():
+        same = pairs[["set_a", "set_b"]].isin([cell.set_a, cell.set_b]).all(axis=1)
+        own = pairs[same & (pairs["setting"] == cell.setting)]
+        assert cell.r == pytest.approx(np.tanh(np.average(np.arctanh(own["r"]), weights=own["n_eff"] - 2)), abs=0.03)
+
+
 def test_seeds_with_no_interval_count_equally(related):
     pair = related.query("setting == 0 and set_a == 'a' and set_b == 'b'").assign(r=[0.1, 0.5, 0.9], n_eff=np.nan)
     pooled = pool_seeds(pair, ["setting"]).iloc[0]
