@@ -67,8 +67,7 @@ seeds: list[int] | None = None  # a seed sets the shots, the adapter's initial v
 steps: list[int] | None = None  # updates; 150 unless a grid says otherwise
 # The published runs. Keys are `model`, `train_set`, `shots`, `seed` and `steps`.
 study: list[dict] = [
-    {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": "snli", "shots": 128, "seed": [0, 1, 2]},
-    {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": "mnli", "shots": 128, "seed": 0},
+    {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": ["snli", "mnli"], "shots": 128, "seed": [0, 1, 2]},
     {"model": "openai-community/gpt2", "train_set": "snli", "shots": 128, "seed": [0, 1, 2]},
 ]
 test_sets: list[str] = ["snli", "mnli", "wnli", "scitail", "rte", "hans", "anli", "paws"]  # known sets, or files
