@@ -435,7 +435,8 @@ say(
 # - Verdicts allow for in-domain noise, but not for threshold drift. A clear correlation of accuracies may be all drift:
 #   look at the same cell by AUC.
 # - The paper reports bare correlations. The intervals, controls, rules and pooling of seeds are ours, as is fitting
-#   each run on its own.
+#   each run on its own. We chose to weigh seeds after seeing the first runs, in which one seed with an outlying
+#   checkpoint could outweigh two that agreed. Equal weights left far fewer cells clear.
 #
 # ## Exercises
 
