@@ -31,11 +31,12 @@ def pool_seeds(pairs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
         return ((weight * values).groupby(cell).sum() / weight.where(values.notna()).groupby(cell).sum()).to_numpy()
 
     z = pd.Series(fisher(pairs["r"].to_numpy()))
-    between = mean((z - mean(z)[cell]) ** 2) / np.maximum(seeds.to_numpy() - 1, 1)
+    centre = mean(z)
+    between = mean((z - centre[cell]) ** 2) / np.maximum(seeds.to_numpy() - 1, 1)
     variance = np.maximum(1 / precision.groupby(cell).sum(min_count=1).to_numpy(), between)
     pooled = pd.DataFrame({name: mean(pairs[name]) for name in _AVERAGED if name in pairs}, seeds.index)
     pooled = pooled.assign(
-        r=np.tanh(mean(z)),
+        r=np.tanh(centre),
         seeds=seeds,
         n=grouped["n"].sum(),
         n_eff=np.where(seeds > 1, size_for(variance), grouped["n_eff"].max()),
