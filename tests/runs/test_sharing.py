@@ -105,11 +105,18 @@ def test_time_left_counts_the_progress_inside_a_run(tmp_path, monkeypatch, capsy
     configs = expand(WalkConfig, steps=[1, 3])
     (tmp_path / "log").write_text("Loading: 100%|###| 9/9\nsteps:  10%|#  |\rsteps:  50%|## | 2/4")
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    report = progress.Progress(configs, gpu=False)
+    report = progress.Progress(configs, Machine(2, 8))
     report.started = report.reported = report.started - 3000
     report.finish(configs[0].id, None, tmp_path / "log")
     report.show({configs[1].id: tmp_path / "log"})
     assert "62%: 1 of 2 runs in 50 min, about 30 min left" in capsys.readouterr().err
+
+
+def test_progress_weighs_runs_as_the_estimate_does():
+    configs, machine = [NliConfig(), WalkConfig()], Machine(2, 8, bf16=False)
+    costs = progress.Progress(configs, machine).costs
+    assert list(costs.values()) == estimate(configs, machine).runs["seconds"].tolist()
+    assert costs[configs[0].id] == 2 * configs[0].seconds(gpu=False)
 
 
 @pytest.mark.slow

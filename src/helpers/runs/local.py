@@ -24,7 +24,7 @@ def _compute_in_workers(jobs: Sequence[Job], machine: Machine) -> None:
     waiting = list(jobs)
     running: dict[Future[str | None], tuple[Job, Share, Worker]] = {}
     workers: list[Worker] = []
-    progress = Progress([job.config for job in jobs], gpu=bool(machine.gpus))
+    progress = Progress([job.config for job in jobs], machine)
 
     def retire(worker: Worker) -> None:
         worker.stop()

@@ -12,6 +12,7 @@ from helpers.errors import UserError
 from helpers.experiments.base import RunConfig
 from helpers.runs.cost import duration
 from helpers.runs.grid import labels
+from helpers.runs.machine import Machine
 
 QUIET_SECONDS = 60
 """Between reports, when they go to a file and not to a terminal or Jupyter."""
@@ -25,8 +26,8 @@ class RunsFailed(UserError):
 class Progress:
     """Runs count by their estimated cost, and those under way by the last progress bar in their logs."""
 
-    def __init__(self, configs: Sequence[RunConfig], gpu: bool) -> None:
-        self.costs = {config.id: max(config.seconds(gpu and config.needs_torch), 1e-3) for config in configs}
+    def __init__(self, configs: Sequence[RunConfig], machine: Machine) -> None:
+        self.costs = {config.id: max(machine.seconds(config), 1e-3) for config in configs}
         self.names = {run: f"{run} ({label})" for run, label in zip(self.costs, labels(configs), strict=True)}
         self.finished: list[str] = []
         self.failures: list[str] = []

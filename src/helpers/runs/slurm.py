@@ -119,7 +119,7 @@ def run_on_slurm(configs: Iterable[RunConfig], options: Mapping[str, Any] | None
             f"up again. `scancel --me --name {JOB_NAME}` stops them.",
             file=sys.stderr,
         )
-        _wait(jobs, gpu=any(chosen.gpus_for(config) for config in to_do))
+        _wait(jobs, slurm_node(options))
     return obtain(configs)
 
 
@@ -154,9 +154,9 @@ def _submit(jobs: Sequence[Job], gpus: int, options: SlurmOptions) -> None:
         job.work.with_suffix(".slurm").write_text(ticket.job_id)
 
 
-def _wait(jobs: Sequence[Job], gpu: bool) -> None:
+def _wait(jobs: Sequence[Job], node: Machine) -> None:
     """Asks `squeue`, and not `sacct` as submitit would, because a cluster need not keep accounts."""
-    progress = Progress([job.config for job in jobs], gpu)
+    progress = Progress([job.config for job in jobs], node)
     logs = {job.id: _logs(job) / f"{_ticket(job)}_0_log.out" for job in jobs}
     waiting, gone = list(jobs), set()
     try:
