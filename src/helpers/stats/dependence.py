@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.fft import dct, irfft, next_fast_len, rfft
 from scipy.special import stdtrit
 
-from helpers.stats.intervals import ALPHA, Z95, fisher
+from helpers.stats.intervals import ALPHA, Z95, fisher, size_for
 from helpers.stats.regressors import Array, Smoother
 
 _MEMORIES = (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)  # AR(1) coefficients; 1 is a random walk
@@ -139,4 +139,4 @@ def grouped_size(unit: Array, groups: NDArray[np.intp]) -> Array:
     between = sum(rows.sum(0) ** 2 / len(rows) for rows in members)
     floor = np.outer(between, between) / max(effective_groups - 2, 1)
     floor += np.outer(1 - between, 1 - between) / max(len(unit) - len(sizes), 1)
-    return np.minimum(2 + 1 / np.maximum(variance * widening**2, 1e-300), 1 / floor)
+    return np.minimum(size_for(np.maximum(variance * widening**2, 1e-300)), 1 / floor)
