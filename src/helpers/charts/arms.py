@@ -42,8 +42,7 @@ def dots(
         base.mark_circle(size=60, opacity=1).encode(x=alt.X("value:Q", **axis)),
     ]
     if rule is not None:
-        line = alt.Chart().transform_aggregate(rows="count()", groupby=["panel"]).transform_calculate(at=str(rule))
-        layers.insert(0, line.mark_rule(color=theme.NEUTRAL, strokeDash=theme.DASHES).encode(x=alt.X("at:Q", **axis)))
+        layers.insert(0, theme.reference_line(x=rule, per="panel"))
     size = {"width": min(300, (670 - margin) // columns - 22), "height": 20 * len(labels) + 8}
     facet = alt.Facet("panel:N", title=None, sort=panels, header=alt.Header(labelFontWeight=600, labelPadding=2))
     spacing = {"row": 28, "column": 18}

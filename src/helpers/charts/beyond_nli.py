@@ -38,7 +38,7 @@ def choices(pairs: pd.DataFrame) -> alt.LayerChart:
     frame = frame[["pair", "run", "r", "low", "high", "r_raw", "verdict"]].round(3)
     runs = frame["run"].unique().tolist()
     axis = alt.Axis(grid=True, tickBand="extent", ticks=False, domain=False, labelLimit=200)
-    rows = alt.Chart(frame).encode(y=alt.Y("pair:N", title=None, sort=None, axis=axis, scale=alt.Scale(type="band")))
+    rows = alt.Chart().encode(y=alt.Y("pair:N", title=None, sort=None, axis=axis, scale=alt.Scale(type="band")))
     legend = alt.Legend(orient="top", columns=2, title=None, labelLimit=280)
     each = rows.encode(
         yOffset=alt.YOffset("run:N", sort=runs),
@@ -50,14 +50,11 @@ def choices(pairs: pd.DataFrame) -> alt.LayerChart:
         return alt.X(f"{field}:Q", title="correlation", scale=alt.Scale(domain=[-1, 1]), axis=alt.Axis(tickCount=5))
 
     return alt.layer(
-        alt.Chart(frame)
-        .transform_aggregate(rows="count()")
-        .transform_calculate(zero="0")
-        .mark_rule(color=theme.NEUTRAL)
-        .encode(x=x("zero")),
+        theme.reference_line(x=0, dashed=False),
         each.mark_rule(opacity=0.7).encode(x=x("low"), x2="high"),
         each.mark_circle(size=30, opacity=1).encode(x=x("r")),
         rows.transform_filter(alt.FieldEqualPredicate(field="run", equal=runs[0]))
         .mark_point(shape="cross", filled=True, color=theme.NEUTRAL, size=90, angle=45)
         .encode(x=x("r_raw"), tooltip=["pair:N", "r_raw:Q"]),
+        data=frame,
     ).properties(width=460, height=frame["pair"].nunique() * (6 + 6 * len(runs)))
