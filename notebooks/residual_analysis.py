@@ -50,6 +50,7 @@ steps: list[int] | None = None  # updates; 150 unless a grid says otherwise
 study: list[dict] = [
     {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": ["snli", "mnli"], "shots": 128, "seed": [0, 1, 2]},
     {"model": "openai-community/gpt2", "train_set": "snli", "shots": 128, "seed": [0, 1, 2]},
+    {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": "snli", "shots": [64, 32], "seed": 0},
 ]
 test_sets: list[str] = ["snli", "mnli", "wnli", "scitail", "rte", "hans", "anli", "paws"]  # known sets, or files
 test_size: int = 256  # examples of each OOD set; 0 for all
@@ -132,7 +133,8 @@ from pygam import LinearGAM, s
 
 from helpers.stats import fit
 
-example = chosen.pairs.dropna(subset="r").iloc[0]  # the first run that gives a correlation
+usable = chosen.pairs.dropna(subset="r")
+example = usable.loc[usable["run"].map(list(margins).index).idxmin()]  # the study's first run to give a correlation
 scores = margins[example["run"]].scores().query("metric == @metric")
 ood = scores.pivot_table("score", "step", "set", sort=False)
 x = ood.pop(example["train_set"])
@@ -432,6 +434,10 @@ say(
 # - The paper's models have 2.7 to 32 billion parameters. A verdict here holds at the scale stated beside it.
 # - "Too noisy to tell" is no evidence against a claim, and finding no pattern in size does not show that there is none.
 # - Every run uses the same test examples, so pooling seeds does not average away the luck of that sample.
+# - With the same number of steps, fewer shots are memorised sooner. A model then hardly changes, so its correlations
+#   rest on its early checkpoints.
+# - One seed's smaller set of shots is the start of its larger one. That can make their heatmaps more alike than two
+#   seeds' are, so the test can miss an effect of the number of shots.
 # - Verdicts allow for in-domain noise, but not for threshold drift. A clear correlation of accuracies may be all drift:
 #   look at the same cell by AUC.
 # - The paper reports bare correlations. The intervals, controls, rules and pooling of seeds are ours, as is fitting
