@@ -9,6 +9,7 @@ from helpers.experiments.base import RunConfig
 
 class TableConfig(RunConfig):
     experiment: ClassVar[str] = "beyond_nli"
+    version: ClassVar[int] = 2
     needs_torch: ClassVar[bool] = False
 
     regressor: Literal["gam", "linear", "mlp"] = "gam"
