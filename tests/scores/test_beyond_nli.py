@@ -8,6 +8,7 @@ from helpers.errors import UserError
 from helpers.experiments.beyond_nli import data
 from helpers.experiments.beyond_nli.config import PretrainingConfig, VisionConfig
 from helpers.experiments.beyond_nli.run import summarise
+from helpers.publish.chapters import load
 from helpers.runs import obtain, recompute, stored_runs
 
 
@@ -54,6 +55,9 @@ def test_the_published_vision_correlations_are_those_of_pandas_and_pygam(real_da
 
 
 def test_the_published_runs_come_out_again(real_data):
-    differences = recompute([VisionConfig(regressor="linear", scale="probit")])
-    assert len(differences)
+    """They hold intervals, so a change to the statistics must raise their version."""
+    configs = load("beyond_nli").plan()
+    assert {type(config) for config in configs} == {VisionConfig, PretrainingConfig}
+    differences = recompute(configs)
+    assert set(differences["id"]) == {config.id for config in configs}
     assert differences["largest_difference"].max() < 1e-4
