@@ -134,8 +134,8 @@ from pygam import LinearGAM, s
 
 from helpers.stats import fit
 
-usable = chosen.pairs.dropna(subset="r")
-example = usable.loc[usable["run"].map(list(margins).index).idxmin()]  # the study's first run to give a correlation
+pairs = chosen.pairs.dropna(subset="r")
+example = pairs.loc[pairs["run"].map(list(margins).index).idxmin()]  # the study's first run to give a correlation
 scores = margins[example["run"]].scores().query("metric == @metric")
 ood = scores.pivot_table("score", "step", "set", sort=False)
 x = ood.pop(example["train_set"])
@@ -198,7 +198,7 @@ def clear(pairs):
     return pairs["verdict"].isin(["positive", "negative"])
 
 
-pairs, pooled = chosen.pairs.dropna(subset="r"), chosen.pooled.dropna(subset="r")
+pooled = chosen.pooled.dropna(subset="r")
 extent = f"{count(len(stored), 'run')} in {count(chosen.runs['setting'].nunique(), 'setting')}"
 show(
     correlations.heatmap(chosen.pooled, by="setting"),
