@@ -398,9 +398,10 @@ record_claim("A1", *answers_found["A1"], scale)
 
 # %% [markdown]
 # **The rule for A2.** Families must differ by the same test. A pattern in size is a pair whose correlation moves
-# clearly, and the same way each time, from a family's smallest model to its largest, in at least two comparisons. The
-# claim is reproduced if families differ and we looked for such a pattern and found none. It is not reproduced if we
-# found one, or if families are alike.
+# clearly, and the same way each time, from a family's smallest model to its largest, in at least two comparisons. A
+# pair is ruled out if it clearly moves both ways, or if the 95% interval of its mean change excludes one as large as
+# that from $r = 0$ to $\pm 0.5$. The claim is reproduced if families differ and every pair is ruled out, so wide
+# intervals cannot reproduce it. It is not reproduced if we find a pattern, or if families are alike.
 
 # %%
 answers_found["A2"] = claims.families_and_sizes(judged, tests["model"])
@@ -433,7 +434,8 @@ say(
 # ## What this does not show
 #
 # - The paper's models have 2.7 to 32 billion parameters. A verdict here holds at the scale stated beside it.
-# - "Too noisy to tell" is no evidence against a claim, and finding no pattern in size does not show that there is none.
+# - "Too noisy to tell" is no evidence against a claim, and ruling out a large change with size leaves room for a
+#   small one.
 # - Every run uses the same test examples, so pooling seeds does not average away the luck of that sample.
 # - With the same number of steps, fewer shots are memorised sooner. A model then hardly changes, so its correlations
 #   rest on its early checkpoints.

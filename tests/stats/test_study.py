@@ -79,6 +79,25 @@ def test_a_pattern_in_size_refutes_the_second():
     assert verdicts(study_of(settings, seeds=1))[1].verdict == "not reproduced"
 
 
+@pytest.mark.parametrize(
+    ("snli", "mnli", "n_eff", "verdict"),
+    [
+        (0.0, 0.0, 100.0, "reproduced"),
+        (0.0, 0.0, 8.0, "too noisy to tell"),
+        (0.5, 0.5, 8.0, "too noisy to tell"),
+        (0.5, 0.5, 100.0, "not reproduced"),
+        (0.99, -0.5, 100.0, "reproduced"),
+        (0.99, -0.01, 100.0, "too noisy to tell"),
+    ],
+)
+def test_the_rule_for_size_needs_evidence_either_way(two_families, snli, mnli, n_eff, verdict):
+    study = two_families.by("auc", "gam")
+    r = study.pooled["train_set"].map({"snli": snli, "mnli": mnli}).where(study.pooled["model"] == "a-7B", 0.0)
+    study = replace(study, pooled=study.pooled.assign(r=r, n_eff=n_eff))
+    assert claims.families_and_sizes(study, claims.comparisons(study, "model")).verdict == verdict
+    np.testing.assert_allclose(claims.size_changes(study)["change"], [np.tanh(np.arctanh([snli, mnli]).mean())] * 6)
+
+
 def test_without_seeds_the_answer_says_so():
     a1, _ = verdicts(study_of({("a", "snli"): 0.9, ("b", "snli"): -0.9}, seeds=1))
     assert a1.verdict == "too noisy to tell"

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from helpers.stats.intervals import ALPHA, fisher, half_width, holm, p_value, size_for, z_variance
+from helpers.stats.intervals import ALPHA, fisher, half_width, holm, interval, p_value, size_for, z_variance
 from helpers.stats.seeds import PAIR, Comparison, compare_settings
 from helpers.stats.study import DESIGN, Study
 from helpers.stats.verdicts import Verdict, lies_below, verdict
 
 ALIKE = 0.2
 """Heatmaps closer than this, as a root-mean-square difference in r, are alike."""
+LARGE_CHANGE = 0.5
+"""To find no pattern in size is to rule out a change as large as that from r = 0 to this."""
 NEARLY_THE_SAME = 0.1
 PREDICTS = 0.7
 """The share of the noise ceiling at which one set explains about half of what can be explained in another."""
@@ -68,24 +70,46 @@ def _sign_flips(pooled: pd.DataFrame) -> pd.Series:
     return pooled.groupby(PAIR)["verdict"].agg(lambda verdicts: {"positive", "negative"} <= set(verdicts)).astype(bool)
 
 
-def families_and_sizes(study: Study, models: pd.DataFrame) -> Answer:
-    """A2, from the `comparisons` of models, and from the change between a family's smallest and largest."""
-    families = _differ(models[~models["one_family"]], "families")
+def size_changes(study: Study) -> pd.DataFrame:
+    """Each pair's mean change from a family's smallest model to its largest, where there are two or more comparisons.
+
+    `change`, `low` and `high` are differences in Fisher's z, given as the r that they would make of zero. `pattern` is
+    True if the change is clear and always one way, False if it is clearly small or clearly goes both ways, else None.
+    """
     sizes = study.runs.drop_duplicates("model").set_index("model")["size"]
     pooled = study.pooled.assign(size=study.pooled["model"].map(sizes)).dropna(subset=["size", "r", "n_eff"])
     pooled = pooled.assign(z=fisher(pooled["r"]), variance=z_variance(pooled["n_eff"]))
     ends = pooled.sort_values("size").groupby(["family", "train_set", "shots", "variant", *PAIR])
     small, large = ends[["size", "z", "variance"]].first(), ends[["size", "z", "variance"]].last()
-    changes = pd.DataFrame({"z": large["z"] - small["z"], "variance": large["variance"] + small["variance"]})
-    changes = changes[large["size"] > small["size"]].groupby(PAIR).filter(lambda pair: len(pair) > 1).groupby(PAIR)
-    if not changes.ngroups:
-        evidence = f"{families.evidence} They cannot show a pattern in size, which takes two comparisons."
-        return Answer("not reproduced" if families.verdict == "not reproduced" else "too noisy to tell", evidence)
-    n_eff = size_for(changes["variance"].sum() / changes.size() ** 2)
-    p = p_value(np.tanh(changes["z"].mean().to_numpy()), n_eff, np.zeros(changes.ngroups))
-    patterns = int(((holm(p) < ALPHA) & (changes["z"].min() * changes["z"].max() > 0)).sum())
-    evidence = f"{families.evidence} {patterns} of {changes.ngroups} pairs change clearly and consistently with size."
-    return Answer("not reproduced" if patterns else families.verdict, evidence)
+    each = pd.DataFrame({"z": large["z"] - small["z"], "variance": large["variance"] + small["variance"]})
+    each = each[large["size"] > small["size"]].groupby(PAIR).filter(lambda pair: len(pair) > 1)
+    if each.empty:
+        return pd.DataFrame(columns=[*PAIR, "change", "low", "high", "pattern"])
+    each["p"] = p_value(np.tanh(each["z"].to_numpy()), size_for(each["variance"]), np.zeros(len(each)))
+    each["clear_z"] = each["z"].where(each.groupby(PAIR)["p"].transform(lambda p: holm(p.to_numpy())) < ALPHA)
+    pairs = each.groupby(PAIR)
+    change, n_eff = np.tanh(pairs["z"].mean().to_numpy()), size_for(pairs["variance"].sum() / pairs.size() ** 2)
+    low, high = interval(change, n_eff)
+    found = (holm(p_value(change, n_eff, np.zeros(len(change)))) < ALPHA) & (pairs["z"].min() * pairs["z"].max() > 0)
+    absent = (np.maximum(-low, high) < LARGE_CHANGE) | (pairs["clear_z"].min() * pairs["clear_z"].max() < 0)
+    pattern = [True if yes else False if no else None for yes, no in zip(found, absent, strict=True)]
+    return pd.DataFrame({"change": change, "low": low, "high": high, "pattern": pattern}, found.index).reset_index()
+
+
+def families_and_sizes(study: Study, models: pd.DataFrame) -> Answer:
+    """A2, from the `comparisons` of models and the `size_changes`."""
+    families, changes = _differ(models[~models["one_family"]], "families"), size_changes(study)
+    found, absent = (int(changes["pattern"].eq(answer).sum()) for answer in (True, False))
+    evidence = f"{families.evidence} " + (
+        f"Of {len(changes)} pairs, {found} change consistently with size, {absent} clearly do not, and "
+        f"{len(changes) - found - absent} are undecided; the median 95% interval of a change is "
+        f"{(changes['high'] - changes['low']).median():.2f} wide."
+        if len(changes)
+        else "They cannot show a pattern in size, which takes two comparisons."
+    )
+    if found or families.verdict == "not reproduced":
+        return Answer("not reproduced", evidence)
+    return Answer(families.verdict if absent == len(changes) > 0 else "too noisy to tell", evidence)
 
 
 def regressors_agree(gam: Study, linear: Study) -> Answer:
