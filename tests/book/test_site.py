@@ -194,8 +194,12 @@ def test_the_contents_open_on_a_phone(browser, address):
         page.wait_for_url("**/primer.html")
 
 
-def test_search_finds_a_term(browser, address):
-    with visit(browser, address, "search.html?q=autocorrelation") as page:
+def test_search_finds_a_term_and_loads_its_index_only_then(browser, address):
+    with visit(browser, address, f"{PAGES[0]}.html") as page:
+        assert [url for url in page.asked if "searchindex" in url] == []
+        page.locator(".search-button-field:visible").click()
+        page.locator("#pst-search-dialog input").fill("autocorrelation")
+        page.keyboard.press("Enter")
         expect(page.locator("ul.search a[href*=glossary]").first).to_be_visible(timeout=PATIENCE)
 
 

@@ -15,6 +15,7 @@ _UNUSED = ("sphinx-thebe", "THEBE_JS_URL")
 
 
 def _configure(_: Sphinx, config: Config) -> None:
+    config.templates_path = [*config.templates_path, str(Path(__file__).parent / "templates")]
     options = config.html_theme_options
     if options.get("repository_url"):
         options["use_repository_button"] = True
