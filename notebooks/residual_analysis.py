@@ -50,6 +50,7 @@ steps: list[int] | None = None  # updates; 150 unless a grid says otherwise
 study: list[dict] = [
     {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": ["snli", "mnli"], "shots": 128, "seed": [0, 1, 2]},
     {"model": "openai-community/gpt2", "train_set": "snli", "shots": 128, "seed": [0, 1, 2]},
+    {"model": "HuggingFaceTB/SmolLM2-360M", "train_set": ["snli", "mnli"], "shots": 128, "seed": 0},
     {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": "snli", "shots": [64, 32], "seed": 0},
     {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": "mnli", "shots": 32, "seed": 0},
 ]
