@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from tqdm import tqdm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from walk.config import TorchWalkConfig, WalkConfig
@@ -101,15 +102,42 @@ def test_durations_read_naturally():
     assert [duration(seconds) for seconds in (12, 600, 9000, 432000)] == ["12 s", "10 min", "2.5 h", "5.0 days"]
 
 
-def test_time_left_counts_the_progress_inside_a_run(tmp_path, monkeypatch, capsys):
-    configs = expand(WalkConfig, steps=[1, 3])
-    (tmp_path / "log").write_text("Loading: 100%|###| 9/9\nsteps:  10%|#  |\rsteps:  50%|## | 2/4")
+@pytest.fixture
+def report_after(tmp_path, monkeypatch, capsys):
+    """The report on the second of two runs, 50 minutes in, when its log has grown by each of these pieces in turn."""
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    report = progress.Progress(configs, Machine(2, 8))
-    report.started = report.reported = report.started - 3000
-    report.finish(configs[0].id, None, tmp_path / "log")
-    report.show({configs[1].id: tmp_path / "log"})
-    assert "62%: 1 of 2 runs in 50 min, about 30 min left" in capsys.readouterr().err
+
+    def report(*pieces):
+        configs, log = expand(WalkConfig, steps=[1, 3]), tmp_path / "log"
+        shown = progress.Progress(configs, Machine(2, 8))
+        shown.started -= 3000
+        shown.finish(configs[0].id, None, log)
+        for count in range(len(pieces)):
+            log.write_text("\r".join(pieces[: count + 1]), encoding="utf-8")
+            shown.reported = shown.started
+            shown.show({configs[1].id: log})
+        return capsys.readouterr().err.splitlines()[-1]
+
+    return report
+
+
+def bar(done, seconds=0):
+    return tqdm.format_meter(done, 100, seconds)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "expected"),
+    [
+        (["", bar(0), bar(10, 9), bar(50, 99)], "62%: 1 of 2 runs in 50 min, about 30 min left"),
+        (["", bar(0) + bar(100, 1)], "25%: 1 of 2 runs in 50 min, about 2.5 h left"),
+        (["", bar(0), bar(96, 9), bar(100, 99)], "97%: 1 of 2 runs in 50 min, about 2 min left"),
+        (["", bar(100, 1), bar(80), bar(80, 9)], "85%: 1 of 2 runs in 50 min, about 30 min left"),
+        ([bar(80, 999), bar(0), bar(100, 1)], "85%: 1 of 2 runs in 50 min, about 30 min left"),
+    ],
+    ids=["half way", "model loaded", "last checkpoint", "resumed", "resumed with its old log"],
+)
+def test_time_left_counts_the_progress_seen_inside_a_run(report_after, pieces, expected):
+    assert report_after(*pieces) == expected
 
 
 def test_progress_weighs_runs_as_the_estimate_does():
