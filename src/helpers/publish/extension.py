@@ -1,5 +1,6 @@
 """A Sphinx extension, named in _config.yml, that gives pages their scripts from our own copies."""
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from sphinx.config import Config
 from helpers.charts.html import STATIC, vega_script
 from helpers.publish import mathjax
 
-# Jupyter Book loads these on every page, for features that would ask other hosts for code.
-_UNUSED = ("sphinx-thebe", "THEBE_JS_URL")
+# Jupyter Book loads these on every page, for features that would ask other hosts for code. Sphinx's own MathJax
+# also overlooks formulas in captions.
+_UNUSED = ("sphinx-thebe", "THEBE_JS_URL", "mathjax@", "window.MathJax")
 
 
 def _configure(_: Sphinx, config: Config) -> None:
@@ -25,18 +27,18 @@ def _configure(_: Sphinx, config: Config) -> None:
 
 def _add_scripts(app: Sphinx, _page: str, _template: str, context: dict[str, Any], _tree: Any) -> None:
     body = context.get("body", "")
+    unused = _UNUSED if re.search(r'class="[^"]*\bsd-', body) else (*_UNUSED, "sphinx-design")
     for assets in (context["script_files"], context["css_files"]):
-        assets[:] = [asset for asset in assets if not _unused(asset)]
+        assets[:] = [asset for asset in assets if not _mentions(asset, unused)]
     if "genbook-figure" in body:
         app.add_js_file("figures.js", defer="defer")
     if mathjax.needed(body):
         app.add_js_file("mathjax.js", defer="defer")
 
 
-def _unused(asset: Any) -> bool:
-    """Sphinx's own MathJax goes too, since it overlooks formulas in captions."""
+def _mentions(asset: Any, words: tuple[str, ...]) -> bool:
     text = f"{asset.filename} {asset.attributes.get('body', '')}"
-    return any(word in text for word in (*_UNUSED, "mathjax@", "window.MathJax"))
+    return any(word in text for word in words)
 
 
 def _write_assets(app: Sphinx, error: Exception | None) -> None:
