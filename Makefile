@@ -1,5 +1,6 @@
-# Needs only Python 3.11 or later and make. Each target installs what it needs into .venv.
-PYTHON ?= python3
+# Needs only make and the Python that .python-version names. Each target installs what it needs into .venv.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV ?= .venv
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -31,7 +32,8 @@ bench: dev  ## Add the tools that benchmarks/ compares with
 	$(PIP) --requirement requirements-bench.txt
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
+	@$(PYTHON) --version 2>/dev/null | grep -qF ' $(VERSION).' || \
+		{ echo 'Python $(VERSION) is needed. Install it, or name it: make PYTHON=/path/to/python' >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/book.installed: requirements.txt | $(BIN)/python
@@ -43,10 +45,10 @@ $(VENV)/dev.installed: requirements-dev.txt | $(VENV)/book.installed
 	$(PIP) --requirement requirements-dev.txt
 	@touch $@
 
-# One resolution serves every platform and Python version. PyTorch chooses its own CUDA libraries, so they are left
+# One resolution serves every platform. PyTorch chooses its own CUDA libraries, so they are left
 # out: a CPU build must not install gigabytes of them. Pins that still fit stay, unless UPGRADE=--upgrade.
 UV = _build/uv/bin/uv
-COMPILE = $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate $(UPGRADE) \
+COMPILE = $(UV) pip compile pyproject.toml --quiet --universal --python-version $(VERSION) --no-annotate $(UPGRADE) \
 	--custom-compile-command 'make requirements'
 WITHOUT_CUDA = $(PYTHON) -c 'import pathlib, re, sys; file = pathlib.Path(sys.argv[1]); \
 	file.write_text(re.sub(r"(?m)^(nvidia-|cuda-|triton=).*\n", "", file.read_text()))'

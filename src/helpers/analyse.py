@@ -114,4 +114,6 @@ def readable(pairs: pd.DataFrame) -> pd.DataFrame:
 def _aligned(table: pd.DataFrame) -> str:
     columns = [[name, *table[name].tolist()] for name in table]
     widths = [max(map(len, column)) for column in columns]
-    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in zip(*columns, strict=True))
+    return "".join(
+        "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() + "\n" for row in zip(*columns, strict=True)
+    )

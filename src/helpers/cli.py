@@ -57,7 +57,7 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before more t
 Format = Annotated[Literal["table", "csv"], typer.Option(help="How to print the result.")]
 
 
-def _chapter(name: str, profile: str, files: list[Path] | None, pairs: Any) -> "Chapter":
+def _chapter(name: str, profile: str, files: list[Path] | None, pairs: Any) -> Chapter:
     from helpers.publish.chapters import configure
 
     return configure([name], profile, files or [], pairs or [])[0]

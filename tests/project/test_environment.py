@@ -1,6 +1,7 @@
 """The pinned requirements, environment.yml and the workflows agree with pyproject.toml and with each other."""
 
 import json
+import re
 import shutil
 import subprocess
 import tomllib
@@ -53,9 +54,15 @@ def test_each_file_holds_only_what_its_readers_need():
 
 
 def test_the_conda_environment_installs_the_same_pins():
-    python, *_, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    assert python.removeprefix("python=") in SpecifierSet(PROJECT["requires-python"])
+    *_, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     assert pip == {"pip": ["-r requirements-dev.txt", "-e ."]}
+
+
+def test_every_file_asks_for_the_same_python():
+    version = (ROOT / ".python-version").read_text().strip()
+    assert version in SpecifierSet(PROJECT["requires-python"])
+    for file in ("README.md", "environment.yml", ".github/workflows/tests.yml"):
+        assert set(re.findall(r"(?i)python[ =:](3\.\d+)", (ROOT / file).read_text(encoding="utf-8"))) == {version}, file
 
 
 def micromamba(*arguments):

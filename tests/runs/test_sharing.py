@@ -3,9 +3,9 @@
 import sys
 
 import pytest
-from tqdm import tqdm
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tqdm import tqdm
 from walk.config import TorchWalkConfig, WalkConfig
 
 from helpers.errors import UserError

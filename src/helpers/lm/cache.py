@@ -19,7 +19,7 @@ class Shape:
     size: int
 
     @classmethod
-    def of(cls, lm: LanguageModel) -> "Shape":
+    def of(cls, lm: LanguageModel) -> Shape:
         config = lm.model.config
         size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         return cls(config.num_hidden_layers, getattr(config, "num_key_value_heads", config.num_attention_heads), size)

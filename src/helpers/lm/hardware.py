@@ -5,12 +5,8 @@ import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def best_device() -> torch.device:
@@ -57,7 +53,9 @@ def workers(device: torch.device) -> int:
     return torch.get_num_threads() if device.type == "cpu" else 1
 
 
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item], count: int) -> Iterator[Result]:
+def in_parallel[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], count: int
+) -> Iterator[Result]:
     """`map` on `count` single-threaded workers, holding only a few items at a time."""
     if count == 1:
         yield from map(function, items)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +20,6 @@ from helpers.lm.modules import LARGE, Wanted, checkpoint_if_large, round_weights
 from helpers.lm.packing import Ints, Pack, equal_lengths, prefix_trees
 
 AttentionInterface.register("packed", packed_attention)
-Result = TypeVar("Result")
 
 PACKABLE = {"gpt2", "gpt_neox", "llama", "mistral", "olmo2", "opt", "qwen2", "qwen3"}
 """Architectures whose tokens meet through plain causal attention alone. A test holds each to a plain forward pass."""
@@ -87,7 +86,7 @@ class LanguageModel:
     def tensor(self, array: Ints) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def within_memory(self, work: Callable[[], Result]) -> Result:
+    def within_memory[Result](self, work: Callable[[], Result]) -> Result:
         """Do `work`, again with smaller packs each time that the device runs out of memory."""
         while True:
             try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from helpers.lm.model import LanguageModel, quoted
 from helpers.lm.packing import Ints, Pack, common_prefix
 
 Floats = NDArray[np.float32]
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def score_tokens(lm: LanguageModel, sequences: Sequence[Ints], starts: Sequence[
     return over_packs(lm, [sequence[:-1] for sequence in sequences], log_probabilities, heavy=True)
 
 
-def over_packs(
+def over_packs[Result](
     lm: LanguageModel, sequences: Sequence[Ints], function: Callable[[Pack], list[Result]], heavy: bool = False
 ) -> list[Result]:
     """Apply `function`, which returns one result for each member of a pack, and put the results in the order given."""

@@ -33,7 +33,7 @@ class Example:
     """For each token, whether predicting it counts towards the loss. The first never does."""
 
     @classmethod
-    def of(cls, context: Ints, answer: Ints) -> "Example":
+    def of(cls, context: Ints, answer: Ints) -> Example:
         return cls(np.concatenate([context, answer]), np.arange(len(context) + len(answer)) >= len(context))
 
 

@@ -23,7 +23,7 @@ class Block:
     text: str
     about: dict[str, Any] = field(default_factory=dict)
     """What `helpers.charts` recorded beside the output, or an exercise's title."""
-    inner: list["Block"] = field(default_factory=list)
+    inner: list[Block] = field(default_factory=list)
     """A solution's content."""
 
 

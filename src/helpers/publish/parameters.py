@@ -96,7 +96,7 @@ def declared(cell: str, chapter: str) -> dict[str, Parameter]:
             name, annotation = ast.unparse(statement.target), ast.unparse(statement.annotation)
             found[name] = Parameter(name, annotation, ast.literal_eval(statement.value), explanation)
             _options(found[name].type)
-        except (ValueError, NameError, TypeError, AttributeError):
+        except ValueError, NameError, TypeError, AttributeError:
             raise UserError(
                 f"In the parameters cell of {chapter}, write `name: type = literal` with built-in types, "
                 f"not `{lines[start].strip()}`."
@@ -121,7 +121,7 @@ def entries(node: Node, where: str) -> dict[str, Node]:
         raise UserError(f'{where} sets "{repeated}" twice.')
     try:
         return {key.value: value for key, value in _pairs(node)}
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise UserError(f"In {where}, `<<` must merge in another mapping.") from None
 
 

@@ -38,7 +38,7 @@ class Job:
     """Rounding can depend on the number of threads, so a run that is resumed or repeated asks for the same number."""
 
     @classmethod
-    def of(cls, config: RunConfig, root: Path, threads: int | None = None) -> "Job":
+    def of(cls, config: RunConfig, root: Path, threads: int | None = None) -> Job:
         return cls(config, root, config.id, threads or _read_record(root / WORK / config.id).get("threads"))
 
     @property
@@ -141,7 +141,7 @@ def _disk_is_full(error: BaseException | None) -> bool:
 def _read_record(work: Path) -> dict[str, Any]:
     try:
         return json.loads((work / "attempts.json").read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

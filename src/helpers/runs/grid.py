@@ -3,18 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from types import UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from helpers.errors import UserError, did_you_mean
 from helpers.experiments.base import RunConfig
 
-Config = TypeVar("Config", bound=RunConfig)
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def expand(kind: type[Config], study: Sequence[Mapping[str, Any]] = ({},), **parameters: Any) -> list[Config]:
+def expand[Config: RunConfig](
+    kind: type[Config], study: Sequence[Mapping[str, Any]] = ({},), **parameters: Any
+) -> list[Config]:
     """Every run of a study, which is a list of grids, in order and without duplicates.
 
     Keys are the config's fields. A list is an axis of the grid, except for a field that holds a tuple, where it is
@@ -30,7 +29,7 @@ def expand(kind: type[Config], study: Sequence[Mapping[str, Any]] = ({},), **par
     return distinct(configs)
 
 
-def distinct(configs: Iterable[Config]) -> list[Config]:
+def distinct[Config: RunConfig](configs: Iterable[Config]) -> list[Config]:
     """The first config of each id."""
     by_id: dict[str, Config] = {}
     for config in configs:
@@ -55,7 +54,7 @@ def _alternatives(annotation: Any) -> list[Any]:
     """The types that an annotation allows, with unions and `Annotated` opened."""
     if get_origin(annotation) is Annotated:
         return _alternatives(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
+    if isinstance(annotation, UnionType):
         return [option for member in get_args(annotation) for option in _alternatives(member)]
     return [annotation]
 
@@ -89,7 +88,7 @@ def _choices(annotation: Any) -> list[str]:
     return [choice for member in get_args(annotation) for choice in _choices(member)]
 
 
-def validated(kind: type[Model], values: Mapping[str, Any], owner: str) -> Model:
+def validated[Model: BaseModel](kind: type[Model], values: Mapping[str, Any], owner: str) -> Model:
     """`kind(**values)`, or a `UserError` that names the first bad value. `owner` is what the message calls `kind`."""
     _require_known(kind, values, owner)
     try:

@@ -91,7 +91,7 @@ def open_run(folder: Path) -> Run:
         raise _damaged(folder, f"{Path(error.filename).name} is missing") from None
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise _damaged(folder, f"{MANIFEST} is not a run's manifest") from None
     return run
 

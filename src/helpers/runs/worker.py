@@ -46,7 +46,7 @@ class Worker:
             pickle.dump(pickle.dumps(job), self.process.stdin)
             self.process.stdin.flush()
             return pickle.load(self.process.stdout)
-        except (EOFError, OSError, ValueError):
+        except EOFError, OSError, ValueError:
             status = self.process.wait()
         if status >= 0:
             return f"Its process exited with status {status}."

@@ -44,7 +44,7 @@ def log_frame(records: list[dict[str, Any]]) -> pd.DataFrame:
 def _number(value: Any) -> float:
     try:
         return float(value) if math.isfinite(float(value)) else math.nan
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan
 
 

@@ -55,7 +55,7 @@ class Study:
     sets: pd.DataFrame
     fits: pd.DataFrame
 
-    def by(self, metric: str, regressor: str) -> "Study":
+    def by(self, metric: str, regressor: str) -> Study:
         """The rows of one metric and regressor. It is an error if no pair has an estimate."""
         require("metric", [metric], METRICS)
         require("regressor", [regressor], REGRESSORS)

@@ -60,7 +60,7 @@ class ICLConfig(MixConfig):
     """Holds for a transformer with seed 0: one model of an arm is enough to try out, and each takes a megabyte."""
 
     @model_validator(mode="after")
-    def _fit_the_architecture(self) -> "ICLConfig":
+    def _fit_the_architecture(self) -> ICLConfig:
         if self.architecture in ("mlp", "kan"):
             if self.layers < 2:
                 raise ValueError(f"The {self.architecture} needs 2 or more layers: one to encode and one to predict")
@@ -76,7 +76,7 @@ class ICLConfig(MixConfig):
         )
         return self
 
-    def changed(self, **values: Any) -> "ICLConfig":
+    def changed(self, **values: Any) -> ICLConfig:
         """A copy with other values. A default learning rate follows the architecture and optimiser."""
         default = self.learning_rate == LEARNING_RATES[self.architecture, self.optimiser]
         return self.model_validate(dict(self) | ({"learning_rate": 0} if default else {}) | values)

@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
     high: Any
 
     @classmethod
-    def of(cls, by_seed: Any) -> "Estimate":
+    def of(cls, by_seed: Any) -> Estimate:
         """Seeds lie along the last axis. Errors span powers of ten, so they are averaged as logarithms."""
         logs = np.log(np.maximum(np.asarray(by_seed, float), 1e-30))
         mean, margin = logs.mean(-1), half_width(logs)

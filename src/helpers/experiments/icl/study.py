@@ -64,7 +64,7 @@ class Arm:
         """The mean error on these test sets, after 20 to 39 examples."""
         return Estimate.of(self.by_seed(sets, predictor))
 
-    def ratio(self, other: "Arm", sets: Sequence[str], predictor: str = MODEL) -> Estimate:
+    def ratio(self, other: Arm, sets: Sequence[str], predictor: str = MODEL) -> Estimate:
         """This arm's error over the other's, seed by seed: equal seeds share their initial weights and inputs."""
         return Estimate.of((self.by_seed(sets, predictor) / other.by_seed(sets, predictor)).dropna())
 

@@ -33,7 +33,7 @@ class MixConfig(RunConfig):
         return names
 
     @model_validator(mode="after")
-    def _drop_what_cannot_matter(self) -> "MixConfig":
+    def _drop_what_cannot_matter(self) -> MixConfig:
         names, has_pair = self.functions, self.arm == "comfunclearner" and self.share > 0
         bases = (*in_order(names[:2]), *in_order(names[2:4])) if has_pair else in_order(names[:4])
         self._reset(functions=(*bases, names[4]))
@@ -61,7 +61,7 @@ class MixConfig(RunConfig):
         return evenly(singles(self.bases), 1 - self.share) | evenly([pair], self.share)
 
     @property
-    def reference(self) -> "ReferenceConfig":
+    def reference(self) -> ReferenceConfig:
         """The run of the reference predictors for this mix."""
         return ReferenceConfig(**{name: getattr(self, name) for name in MixConfig.model_fields})
 

@@ -41,7 +41,7 @@ class Arm:
             return table[table["reference"] == self.reference].assign(seed=0)
         return pd.concat(run.table("outputs").assign(seed=run.config["seed"]) for run in self.runs)
 
-    def only(self, items: Iterable[str]) -> "Arm":
+    def only(self, items: Iterable[str]) -> Arm:
         """This arm on just these test items."""
         part = copy(self)
         part.outputs = self.outputs[self.outputs["item"].isin(items)]
@@ -57,7 +57,7 @@ class Arm:
         seeded = self.config.steps or self.config.seed_sets_prompts(dict(self.config))
         return bool(self.reference) or len(self.runs) > 1 or not seeded
 
-    def references(self) -> list["Arm"]:
+    def references(self) -> list[Arm]:
         return [
             Arm(self.config, self.runs, name, name) for name in self.runs[0].table("references")["reference"].unique()
         ]
@@ -71,7 +71,7 @@ class Arm:
     def score(self, metric: str, sets: Sequence[str]) -> Estimate:
         return estimate(self.values(metric, sets), firm=self.firm)
 
-    def gain(self, rival: "Arm", metric: str, sets: Sequence[str]) -> Estimate:
+    def gain(self, rival: Arm, metric: str, sets: Sequence[str]) -> Estimate:
         """How much higher this arm scores than `rival`, item by item and seed by seed."""
         return estimate(self.values(metric, sets), rival.values(metric, sets), firm=self.firm and rival.firm)
 

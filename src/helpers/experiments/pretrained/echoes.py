@@ -20,4 +20,4 @@ def masked(
 ) -> pd.DataFrame:
     """With `stand_in` for each output for which `is_echo(output, item)`. Its marks stay."""
     asked = items.loc[table.index].itertuples()
-    return table.assign(output=table["output"].mask(list(map(is_echo, table["output"], asked)), stand_in))
+    return table.assign(output=table["output"].mask(list(map(is_echo, table["output"], asked, strict=True)), stand_in))

@@ -24,7 +24,7 @@ class Function:
     def __call__(self, x: NDArray) -> NDArray:
         return np.array(self.weights) @ np.array([BASES[name][1](x) for name in self.kind])
 
-    def parts(self) -> list["Function"]:
+    def parts(self) -> list[Function]:
         return [Function((name,), (weight,)) for name, weight in zip(self.kind, self.weights, strict=True)]
 
     def __str__(self) -> str:
