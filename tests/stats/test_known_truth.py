@@ -35,9 +35,23 @@ def test_a_world_has_the_same_numbers_in_any_grid():
     pd.testing.assert_frame_equal(summary(checkpoints=(30,)), larger)
 
 
+def published(chosen):
+    runs = map(open_run, (Path(__file__).parents[2] / "data/results/known_truth").iterdir())
+    (run,) = (run for run in runs if chosen(run.config))
+    return run
+
+
+def test_the_published_sampling_noise_is_what_the_pinned_numpy_draws():
+    """NumPy may change a generator's stream in any release, as 2.5 did for the binomial."""
+    run = published(lambda config: "kinked" in config["curves"] and config["checkpoints"] == [60])
+    config = KnownTruthConfig(**run.config | {"regressors": ["linear"]})
+    now = pd.DataFrame(row for world in config.worlds() for row in summarise(world, config))
+    then = run.table("summary").query("method in ('raw', 'linear')")
+    np.testing.assert_allclose(now[["r", "q05", "q95"]], then[["r", "q05", "q95"]], atol=2e-4)
+
+
 def test_the_published_error_rates_are_those_of_todays_method():
-    published = [open_run(folder) for folder in (Path(__file__).parents[2] / "data/results/known_truth").iterdir()]
-    (run,) = (run for run in published if "cycles" in run.config["noises"])
+    run = published(lambda config: "cycles" in config["noises"])
     now = pd.DataFrame(summarise(World(checkpoints=30, noise="cycles"), KnownTruthConfig(**run.config)))
     then = run.table("summary").query("noise == 'cycles' and checkpoints == 30 and memory == 0.8 and wobble > 0")
     np.testing.assert_allclose(now[["n_eff", "ours"]], then[["n_eff", "ours"]], atol=5e-4)
