@@ -14,7 +14,7 @@ from helpers.experiments.base import Outcome
 from helpers.runs import execute, missing, obtain, recompute, score_table, stored_runs, summarise_differences
 from helpers.runs.fresh import compare
 from helpers.runs.save import save
-from helpers.runs.store import open_run
+from helpers.runs.store import manifest_checksum, open_run
 
 
 def one(**fields):
@@ -196,9 +196,18 @@ def test_a_fresh_run_reports_its_distance_and_overwrites_nothing(results):
     for _ in range(2):
         moved = recompute([WalkConfig(fault="unseeded")]).query("differing > 0")
         again = open_run(results / ".work" / "fresh" / "walk" / run.id).table("scores")["score"]
-        assert moved.to_numpy().tolist() == [[run.id, "scores", "score", 10, 8, (again - before).abs().max()]]
+        assert moved.to_numpy().tolist() == [[run.id, "scores", "score", 10, 8, (again - before).abs().max(), ""]]
     assert "scores.score: 8 of 10 values differ, by at most" in summarise_differences(moved)
+    assert summarise_differences(moved).endswith("Changed since: nothing in the code, libraries or hardware")
     assert [found.manifest for found in stored_runs()] == [run.manifest]
+
+
+def test_a_fresh_run_that_differs_names_the_library_that_changed():
+    run = one(fault="unseeded")
+    manifest = run.manifest | {"versions": run.manifest["versions"] | {"numpy": "1.0", "not imported now": "3"}}
+    (run.folder / "manifest.json").write_text(json.dumps(manifest | {"checksum": manifest_checksum(manifest)}))
+    report = summarise_differences(recompute([WalkConfig(fault="unseeded")]))
+    assert report.endswith(f"\n  Changed since: numpy 1.0 -> {np.__version__}")
 
 
 def test_comparison_sees_text_gaps_and_changes_of_shape(tmp_path):

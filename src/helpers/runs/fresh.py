@@ -15,14 +15,15 @@ from helpers.runs.execute import execute
 from helpers.runs.grid import distinct
 from helpers.runs.store import Run, find, open_run
 
-COLUMNS = ["id", "table", "column", "values", "differing", "largest_difference"]
+COLUMNS = ["id", "table", "column", "values", "differing", "largest_difference", "circumstances"]
 
 
 def recompute(configs: Iterable[RunConfig]) -> pd.DataFrame:
     """Compute again each config that has a stored run, on as many threads as before, and compare the two.
 
     There is a row for each column of each table. `largest_difference` is NaN where it has no meaning: for text, and
-    for tables that differ in length. The new copies stay in `.work/fresh`, in the results folder.
+    for tables that differ in length. `circumstances` names what else changed between the two: code, libraries or
+    hardware. The new copies stay in `.work/fresh`, in the results folder.
     """
     root = settings.results_dir() / WORK / "fresh"
     stored = [(config, run) for config in distinct(configs) if (run := find(config))]
@@ -31,7 +32,8 @@ def recompute(configs: Iterable[RunConfig]) -> pd.DataFrame:
         shutil.rmtree(job.folder, ignore_errors=True)
     if jobs:
         execute(jobs)
-    rows = [row for job, (_, run) in zip(jobs, stored, strict=True) for row in compare(run, open_run(job.folder))]
+    pairs = [(run, open_run(job.folder)) for job, (_, run) in zip(jobs, stored, strict=True)]
+    rows = [(*row, _changes(old, new)) for old, new in pairs for row in compare(old, new)]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -47,6 +49,23 @@ def compare(old: Run, new: Run) -> list[tuple[Any, ...]]:
     return rows
 
 
+def _changes(old: Run, new: Run) -> str:
+    then, now = _circumstances(old), _circumstances(new)
+    return "; ".join(f"{name} {then[name]} -> {now[name]}" for name in then if name in now and then[name] != now[name])
+
+
+def _circumstances(run: Run) -> dict[str, Any]:
+    """What can move a result and is no part of a run's id."""
+    hardware, provenance = run.manifest["hardware"], run.manifest["provenance"]
+    return {
+        "source": run.manifest["code"]["source"],
+        **run.manifest["versions"],
+        "processor": (hardware["gpus"] or [hardware["cpu"]])[0],
+        "threads": hardware["threads"],
+        "dtype": provenance.get("dtype"),
+    }
+
+
 def _difference(before: pd.Series, after: pd.Series) -> tuple[int, float]:
     if is_numeric_dtype(before) and is_numeric_dtype(after):
         a, b = (column.to_numpy(float, na_value=np.nan) for column in (before, after))
@@ -58,12 +77,15 @@ def _difference(before: pd.Series, after: pd.Series) -> tuple[int, float]:
 
 
 def summarise_differences(differences: pd.DataFrame) -> str:
-    """What `recompute` found, in a line for each identical run and for each column that moved."""
+    """What `recompute` found, in a line for each run and for each column that moved."""
     lines = []
     for run, columns in differences.groupby("id", sort=False):
         moved = columns[columns["differing"] > 0]
         lines.append(f"Run {run} {'differs from' if len(moved) else 'is identical to'} the stored one.")
-        for _, table, column, values, differing, largest in moved[COLUMNS].itertuples(index=False):
+        for _, table, column, values, differing, largest, _ in moved[COLUMNS].itertuples(index=False):
             distance = "" if np.isnan(largest) else f", by at most {largest:.3g}"
             lines.append(f"  {table}.{column}: {differing:,} of {values:,} values differ{distance}")
+        if len(moved):
+            changed = columns["circumstances"].iloc[0] or "nothing in the code, libraries or hardware"
+            lines.append(f"  Changed since: {changed}")
     return "\n".join(lines) or "None of these runs was stored, so there is nothing to compare."
