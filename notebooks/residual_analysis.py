@@ -51,8 +51,7 @@ study: list[dict] = [
     {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": ["snli", "mnli"], "shots": 128, "seed": [0, 1, 2]},
     {"model": "openai-community/gpt2", "train_set": "snli", "shots": 128, "seed": [0, 1, 2]},
     {"model": "HuggingFaceTB/SmolLM2-360M", "train_set": ["snli", "mnli"], "shots": 128, "seed": 0},
-    {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": "snli", "shots": [64, 32], "seed": 0},
-    {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": "mnli", "shots": 32, "seed": 0},
+    {"model": "HuggingFaceTB/SmolLM2-135M", "train_set": ["snli", "mnli"], "shots": [64, 32], "seed": 0},
 ]
 test_sets: list[str] = ["snli", "mnli", "wnli", "scitail", "rte", "hans", "anli", "paws"]  # known sets, or files
 test_size: int = 256  # examples of each OOD set; 0 for all
