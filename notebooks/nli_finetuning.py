@@ -231,7 +231,7 @@ half = Z95 * auc["change_se"]
 gains = auc.assign(panel=auc["set"], arm=auc["setting"], value=auc["change"])
 gains = gains.assign(low=auc["change"] - half, high=auc["change"] + half)
 show(
-    dots(gains[["panel", "label", "arm", "value", "low", "high"]], "change in AUC", rule=0, columns=4),
+    dots(gains[["panel", "label", "arm", "value", "low", "high"]], "change in AUC", rule=0),
     caption="From the first checkpoint to the last, with 95% intervals that pair the two by example. Right of the "
     "line, training improved the order in which the model ranks that set.",
     alt="The change in AUC over training, with its interval, for each run on each test set.",

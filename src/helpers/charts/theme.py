@@ -29,6 +29,7 @@ CONFIG: dict[str, Any] = {
     "font": _FONT,
     "view": {"continuousWidth": 420, "continuousHeight": 260, "stroke": None},
     "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": 500, "gridColor": "#88888830"},
+    "axisX": {"labelSeparation": 4},
     "legend": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": 500},
     "header": {"labelFontSize": 12, "titleFontSize": 12},
     "title": {"fontSize": 13, "fontWeight": 600},
