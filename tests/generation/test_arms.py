@@ -125,4 +125,4 @@ def test_a_prompt_that_is_too_long_is_refused_before_training(tiny_model, tmp_pa
     config = TokenFittingConfig(model=tiny_model(), points=300, largest_x=300, test_size=1, steps=1)
     with pytest.raises(UserError, match="nothing is cut"):
         run(config, tmp_path)
-    assert not list(tmp_path.iterdir())
+    assert [file.name for file in tmp_path.iterdir()] == ["settled.json"]

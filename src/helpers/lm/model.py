@@ -15,7 +15,7 @@ from transformers.utils import logging
 from helpers.errors import UserError
 from helpers.lm import gpt2, hardware, llama
 from helpers.lm.attention import TreeAttention, packed_attention
-from helpers.lm.hub import billions, explained
+from helpers.lm.hub import billions, explained, resolved_revision
 from helpers.lm.modules import LARGE, Wanted, checkpoint_if_large, round_weights, swap_linear_layers, wanted
 from helpers.lm.packing import Ints, Pack, equal_lengths, prefix_trees
 
@@ -30,6 +30,8 @@ class LanguageModel:
     """A frozen model and its tokeniser. The model's modules are swapped, so call it through `logits`."""
 
     name: str
+    revision: str | None
+    """The commit on the Hub that was loaded; None for a folder."""
     model: Any
     tokenizer: Any
     packed: bool
@@ -134,6 +136,7 @@ def load_model(
     number_format = getattr(torch, str(dtype or hardware.best_dtype(target)).removeprefix("torch."), None)
     if not isinstance(number_format, torch.dtype):
         raise UserError(f'"{dtype}" is not a number format. Use "float32" or "bfloat16".')
+    revision = resolved_revision(name, revision)
     with explained(name):
         config = AutoConfig.from_pretrained(name, revision=revision)
         if config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False):
@@ -162,4 +165,4 @@ def load_model(
         llama.swap_layers(model)
         gpt2.swap_layers(model)
     checkpoint_if_large(model)
-    return LanguageModel(name, model, tokens, packed, hardware.token_budget(target))
+    return LanguageModel(name, revision, model, tokens, packed, hardware.token_budget(target))

@@ -110,7 +110,7 @@ def train(
 
     with tqdm(desc="Fine-tuning", initial=first, total=recipe.steps, unit="step", smoothing=0, mininterval=1) as bar:
         for step in range(first, recipe.steps + 1):
-            if step in tables or step % SAVE_EVERY == 0 or step == recipe.steps:
+            if step > first and (step in tables or step % SAVE_EVERY == 0 or step == recipe.steps):
                 write_whole(state, trainer.state())
             if evaluate and step in tables and not tables[step].exists():
                 write_whole(tables[step], evaluate(step).assign(step=step).to_parquet())

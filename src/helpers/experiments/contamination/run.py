@@ -16,10 +16,10 @@ def prepare(config: DetectorConfig) -> None:
 
 def run(config: DetectorConfig, scratch: Path) -> Outcome:
     examples, lm = test_examples(config), load_model(config.model)
-    asked = ask(lm, config, examples)
+    asked, provenance = ask(lm, config, examples), record.provenance(lm, map(str, examples["row"]), scratch)
     table = examples[["set", "example"]].assign(
         detector=min_k_plus_plus(lm, asked), tokens=[len(question.context) for question in asked]
     )
     scores = table.groupby("set", sort=False)["detector"].agg(score="mean", n="size").reset_index()
     tables = {"examples": table, "scores": scores.assign(step=0, metric="min_k_plus_plus")}
-    return Outcome(tables, record.provenance(lm, map(str, examples["row"])))
+    return Outcome(tables, provenance)

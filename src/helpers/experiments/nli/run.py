@@ -17,10 +17,10 @@ from helpers.experiments.nli import checkpoints as saved
 from helpers.experiments.nli import data
 from helpers.experiments.nli.config import NliConfig
 from helpers.experiments.nli.prompts import ask, margins, min_k_plus_plus
-from helpers.experiments.pretrained import record
+from helpers.experiments.pretrained import record, resuming
 from helpers.lm import hub
 from helpers.lm.lora import saved_adapter
-from helpers.lm.model import LanguageModel, load_model
+from helpers.lm.model import LanguageModel
 from helpers.lm.recipe import Recipe
 from helpers.lm.training import Example, Trainer, train, write_whole
 
@@ -53,7 +53,8 @@ def run(config: NliConfig, scratch: Path) -> Outcome:
 
 
 def fine_tune(config: NliConfig, examples: pd.DataFrame, scratch: Path) -> Outcome:
-    lm, shots = load_model(config.model), data.shots(config)
+    lm, shots = resuming.load(scratch, config.model), data.shots(config)
+    provenance = record.provenance(lm, map(str, [*shots["row"], *examples["row"]]), scratch)
     tables = {"shots": shots[["pair", "label"]]}
     if config.leak_set:
         tables["leak"] = contaminate(lm, config, examples, scratch / "leak")
@@ -71,7 +72,6 @@ def fine_tune(config: NliConfig, examples: pd.DataFrame, scratch: Path) -> Outco
     tables["margins"] = train(trainer, lessons, scratch, evaluate)
     tables["losses"] = record.losses(trainer)
     tables["worked"] = WORKED_EXAMPLES.assign(margin=margins(lm, ask(lm, config, WORKED_EXAMPLES)))
-    provenance = record.provenance(lm, map(str, [*shots["row"], *examples["row"]]))
     return Outcome(tables, provenance, {saved.KEPT: scratch / saved.KEPT} if config.keep_adapters else {})
 
 
@@ -101,17 +101,18 @@ def score_existing(config: NliConfig, examples: pd.DataFrame, scratch: Path) -> 
         # A new test set may hold a row that the adapters were trained on.
         examples = examples[~examples["pair"].isin(pd.read_parquet(parent / "shots.parquet")["pair"])]
         about["parent"] = parent.name
-    base = cache(partial(load_model, config.model))
+    base = cache(partial(resuming.load, scratch, config.model))
 
     def score(source: str) -> tuple[np.ndarray, dict[str, Any]]:
         with ExitStack() as stack:
             if saved.is_adapter(source):
                 stack.enter_context(saved_adapter(lm := base(), Path(source)))
             elif Path(source).is_absolute():
-                lm = load_model(source, tokenizer=config.model)
+                lm = resuming.load(scratch, source, tokenizer=config.model)
             else:
-                lm = load_model(config.model, revision=source)
-            return margins(lm, ask(lm, config, examples)), record.provenance(lm, map(str, examples["row"]))
+                lm = resuming.load(scratch, config.model, source)
+            circumstances = record.provenance(lm, map(str, examples["row"]), scratch)
+            return margins(lm, ask(lm, config, examples)), circumstances
 
     files, provenance = {step: scratch / f"step-{step}.parquet" for step in sources}, scratch / "provenance.json"
     for step, source in tqdm(sources.items(), desc="Scoring", unit="checkpoint"):
@@ -121,7 +122,7 @@ def score_existing(config: NliConfig, examples: pd.DataFrame, scratch: Path) -> 
             write_whole(provenance, json.dumps(circumstances).encode())
             write_whole(files[step], examples[KEYS].assign(step=step, margin=found).to_parquet())
     if revisions := [source for source in sources.values() if not Path(source).is_absolute()]:
-        about["model_revision"] = " ".join(str(hub.resolved_revision(config.model, each)) for each in revisions)
+        about["model_revision"] = " ".join(str(resuming.commit(scratch, config.model, each)) for each in revisions)
     table = pd.concat(map(pd.read_parquet, files.values()), ignore_index=True)
     return Outcome({"margins": table}, json.loads(provenance.read_bytes()) | about)
 

@@ -7,16 +7,17 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from helpers.experiments.base import Outcome
-from helpers.experiments.pretrained import record
+from helpers.experiments.pretrained import record, resuming
 from helpers.experiments.pretrained.arm_config import ArmConfig
 from helpers.experiments.pretrained.task import WORKED, Lesson, Marker, Task, marked, marked_references, text_of
 from helpers.lm.generation import generate
-from helpers.lm.model import LanguageModel, load_model, quoted
+from helpers.lm.model import LanguageModel, quoted
 from helpers.lm.training import Example, Trainer, train, write_whole
 
 
 def teach_and_test(config: ArmConfig, task: Task, mark: Marker, scratch: Path) -> Outcome:
-    lm = load_model(config.model)
+    lm = resuming.load(scratch, config.model)
+    provenance = record.provenance(lm, [*map(text_of, task.lessons), *task.items["prompt"]], scratch)
     examples = [example(lm, lesson) for lesson in task.lessons]
     items = task.items.assign(room=room(lm, task.items))
     prompts = list(items["prompt"])
@@ -54,7 +55,7 @@ def teach_and_test(config: ArmConfig, task: Task, mark: Marker, scratch: Path) -
         "references": marked_references(task, mark),
         "budget": budget(config, examples),
     }
-    return Outcome(tables, record.provenance(lm, [*map(text_of, task.lessons), *items["prompt"]]))
+    return Outcome(tables, provenance)
 
 
 def example(lm: LanguageModel, lesson: Lesson) -> Example:

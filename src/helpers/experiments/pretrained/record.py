@@ -1,23 +1,26 @@
 """What a run on a pretrained model records about itself."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from helpers.experiments.pretrained.data import fingerprint
-from helpers.lm import hub
+from helpers.experiments.pretrained.resuming import require_same_examples
 from helpers.lm.model import LanguageModel
 from helpers.lm.training import Trainer
 
 
-def provenance(lm: LanguageModel, examples: Iterable[str]) -> dict[str, Any]:
+def provenance(lm: LanguageModel, examples: Iterable[str], scratch: Path) -> dict[str, Any]:
+    """Call it before the work, which must not resume on other examples."""
+    require_same_examples(scratch, seen := fingerprint(examples))
     return {
         "device": lm.device.type,
         "dtype": str(lm.dtype).removeprefix("torch."),
-        "model_revision": hub.resolved_revision(lm.name),
-        "examples": fingerprint(examples),
+        "model_revision": lm.revision,
+        "examples": seen,
     }
 
 
